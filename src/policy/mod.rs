@@ -1,0 +1,7 @@
+//! policy
+
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct Settings {}
+
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct ProjectSettings {}

@@ -1,0 +1,7 @@
+//! sandbox
+
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct Settings {}
+
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct ProjectSettings {}

@@ -1,0 +1,4 @@
+//! The operating system, and all unsafe code.
+
+pub mod inspect;
+pub mod sandbox;

@@ -1,0 +1,4 @@
+//! terminal
+
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+pub struct DetachKey(pub Option<u8>);

@@ -1,0 +1,11 @@
+//! Black-box tests: each drives the real binary in a home of its own.
+
+mod faults;
+mod mcp;
+mod permissions;
+mod repl;
+mod running;
+mod sandbox;
+mod servers;
+mod support;
+mod terminals;
