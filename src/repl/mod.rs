@@ -1,1 +1,5 @@
-//! repl
+//! Persistent Python and Node interpreters.
+
+mod language;
+
+pub use language::Language;
