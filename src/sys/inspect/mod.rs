@@ -1,1 +1,11 @@
-//! sys/inspect
+//! What Linux tells about other processes, through /proc, CPU clocks and netlink.
+//!
+//! A process may end at any moment, so here a failed read means "gone", not an error.
+
+mod input;
+mod process;
+mod sockets;
+
+pub use input::InputId;
+pub use process::{Stat, children, cores, cpu_clock, every_pid, uptime};
+pub use sockets::{Listener, SocketId, listeners, sockets};
