@@ -1,7 +1,7 @@
-//! policy
+//! Whether a command may run: allow, ask or deny.
 
-#[derive(Debug, Default, serde::Deserialize)]
-pub struct Settings {}
+mod rule;
+mod settings;
 
-#[derive(Debug, Default, serde::Deserialize)]
-pub struct ProjectSettings {}
+pub use rule::{Rule, Tool};
+pub use settings::{Mode, ProjectSettings, Settings};
