@@ -1,5 +1,6 @@
 //! Persistent Python and Node interpreters.
 
+pub mod channel;
 mod language;
 
-pub use language::Language;
+pub use language::{DRIVER_VARIABLE, Language};
