@@ -45,8 +45,8 @@ impl Modes {
 pub(super) struct Pen {
     pub attributes: Attributes,
     /// The character sets G0 and G1, where they are not ASCII.
-    charsets: [Option<u8>; 2],
-    shifted: bool,
+    pub charsets: [Option<u8>; 2],
+    pub shifted: bool,
     /// Whether rows count from the top margin.
     pub origin: bool,
 }

@@ -29,7 +29,7 @@ pub fn restore(
         terminal.feed("\x1b[?1049l");
         let primary: Vec<Row> = terminal.screen().visible_rows().cloned().collect();
         // An empty one is left out, so that the user's own screen is there to come back to.
-        if primary.iter().any(|row| !used(row).is_empty()) {
+        if names_rows || primary.iter().any(|row| !used(row).is_empty()) {
             painter.primary(&primary, terminal.cursor().row, names_rows);
             painter.go_to(&primary, terminal.cursor());
         }

@@ -117,6 +117,15 @@ impl State {
                 _ => self.draw(&csi, margins),
             },
         }
+        // Terminals restore the character sets along with the cursor, and the emulator does not.
+        let now = self.settings.pen;
+        if !matches!(token, Token::Text(_))
+            && (now.charsets, now.shifted) != (pen.charsets, pen.shifted)
+        {
+            let mut change = String::new();
+            pen.change(&now, &mut change);
+            self.emulator.push_drawing(&change, false);
+        }
     }
 
     fn draw(&mut self, csi: &Csi<'_>, margins_before: Option<(u16, u16)>) {

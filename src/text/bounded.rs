@@ -67,6 +67,7 @@ impl Bounded {
 fn head(text: &str, chars: usize) -> &str {
     let head = &text[..text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at)];
     match head.rfind('\n') {
+        _ if !head.is_empty() && text[head.len()..].starts_with('\n') => &text[..=head.len()],
         Some(end) if head.len() - end <= NEARBY => &head[..=end],
         _ => head,
     }

@@ -15,8 +15,9 @@ const DRAWING: &[&str] = &[
     "\x1b[A", "\x1b[3A", "\x1b[2B", "\x1b[4C", "\x1b[2D", "\x1b[E", "\x1b[F", "\x1b[H", "\x1b[3;7H",
     "\x1b[4d", "\x1b[J", "\x1b[2J", "\x1b[2P", "\x1b[2@", "\x1b[3X", "\x1b[L", "\x1b[M", "\x1b[S",
     "\x1b[3b", "\x1bM", "\x1b7", "\x1b8", "\x1b[2;4r", "\x1b[r", "\x1b[?1049h", "\x1b[?1049l",
-    "\x1b[?25l", "\x1b[?25h", "\x1b[?1h", "\x1b[?7l", "\x1b[?7h", "\x1b[4h", "\x1b[4l", "\x1b(0",
-    "\x1b(B", "\x1b)0", "\x0e", "\x0f", "\x1b[?1002;1006h", "\x1b[?2004h", "\x1b=", "\x1b[>1u",
+    "\x1b[?25l", "\x1b[?25h", "\x1b[?1h", "\x1b[?7lcut off\x1b[?7h", "\x1b[4h", "\x1b[4l", "\x1b(B",
+    "\x1b(0lqk\x1b(B", "\x1b)0\x0elqk\x0f\x1b)B",
+    "\x1b[?1002;1006h", "\x1b[?2004h", "\x1b=", "\x1b[>1u",
     "\x1b[<u", "\x1b[>4;2m", "\x1b[5 q", "\x1b[6n", "\x1b[c", "\x1b]0;title\x07", "\x1b[22;0t",
 ];
 
@@ -25,7 +26,7 @@ const BROKEN: &[&str] = &[
     "\x1b", "\x1b[", "\x1b]", "\x1bP", "\x1b\\", "\x18", "\x07", "\0", "\x05", "\u{9b}", "\u{301}",
     "\u{200d}", "\x1bc", "\x1b[!p", "\x1b#8", "\x1b[?6h", "\x1b[?47h", "\x1b[65535b", "\x1b[999A",
     "\x1b[99999999B", "\x1b[65535C", "\x1b[65535@", "\x1b[65535;65535H", "\x1b[9;2r", "\x1b[38;2m",
-    "\x1b]52;c;?\x07", "\x1b]11;red\x1b\\", "\x1b]8;;http://a\x07",
+    "\x1b]52;c;?\x07", "\x1b]11;red\x1b\\", "\x1b]8;;http://a\x07", "\x1b(0", "\x0e",
 ];
 
 /// Runs `property` once for each seed, and names the seed that fails.
