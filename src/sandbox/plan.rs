@@ -1,0 +1,331 @@
+//! From a project and the settings to a [`Profile`].
+//!
+//! An earlier job may have changed anything that is writable, so nothing found there is allowed to
+//! widen the profile.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::git::Repository;
+use super::home::Home;
+use super::level::Kernel;
+use super::profile::Cover;
+use super::resolve::Resolved;
+use super::{Profile, ProjectSettings, Settings, caches, credentials};
+use crate::config::PROJECT_FILE;
+use crate::paths::Paths;
+
+pub struct Request<'a> {
+    pub project: &'a Path,
+    pub home: &'a Path,
+    /// The caller's own environment, without what the call adds to it.
+    pub env: &'a [(OsString, OsString)],
+    pub paths: &'a Paths,
+    pub settings: &'a Settings,
+    /// Of what they loosen, only what is trusted.
+    pub project_settings: &'a ProjectSettings,
+    /// Paths from permission rules, which no setting lifts. They need not exist.
+    pub deny_read: &'a [PathBuf],
+    pub deny_write: &'a [PathBuf],
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the sandbox cannot be set up here: {0}")]
+    Broken(String),
+    #[error("the sandbox cannot use {path:?}: {cause}")]
+    Path { path: PathBuf, cause: io::Error },
+    #[error("[sandbox] {key} has {entry:?}: {problem}; correct or remove that entry")]
+    Setting { key: &'static str, entry: String, problem: String },
+    #[error(
+        "the sandbox hides {hidden:?}, so a job cannot work in {wanted:?}; add that to [sandbox] allow_read, or work elsewhere"
+    )]
+    Hidden { hidden: PathBuf, wanted: PathBuf },
+    #[error(
+        "the sandbox cannot protect {path:?} inside {root:?}, which jobs may write to, {why}; move one of the two"
+    )]
+    Exposed { path: PathBuf, root: PathBuf, why: &'static str },
+}
+
+impl Profile {
+    pub fn new(request: &Request<'_>) -> Result<Self, Error> {
+        Self::on(Kernel::find(request.settings).map_err(Error::Broken)?, request)
+    }
+
+    pub(super) fn on(kernel: Kernel, request: &Request<'_>) -> Result<Self, Error> {
+        let home = Home { dir: existing(request.home)?, env: request.env };
+        // The links that lead to the project were the caller's choice.
+        let project = Resolved { links: Vec::new(), ..existing(request.project)? };
+        let profile = Self {
+            kernel,
+            network: request.settings.network,
+            temp: home.temp_dir(&project.real)?,
+            project: project.real.clone(),
+            writable: Vec::new(),
+            covers: BTreeMap::new(),
+        };
+        let mut plan = Plan { request, home, project, profile, readable: Vec::new() };
+        let repository = Repository::of(&plan.project);
+        let wanted = plan.allow(repository.as_ref())?;
+        plan.hide()?;
+        plan.protect(repository.as_ref())?;
+        plan.finish(&wanted)
+    }
+}
+
+struct Plan<'a> {
+    request: &'a Request<'a>,
+    home: Home<'a>,
+    project: Resolved,
+    profile: Profile,
+    /// From `allow_read`.
+    readable: Vec<PathBuf>,
+}
+
+/// A path from the settings.
+struct Entry<'a> {
+    key: &'static str,
+    text: &'a str,
+}
+
+impl Entry<'_> {
+    fn error(&self, problem: impl ToString) -> Error {
+        Error::Setting { key: self.key, entry: self.text.to_owned(), problem: problem.to_string() }
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// Settles what is writable and readable. Returns the directories that the job cannot do without.
+    fn allow(&mut self, repository: Option<&Repository>) -> Result<Vec<PathBuf>, Error> {
+        let Request { settings, project_settings: local, .. } = self.request;
+        let writes = self.grants("allow_write", &settings.allow_write, &local.allow_write)?;
+        let reads = self.grants("allow_read", &settings.allow_read, &local.allow_read)?;
+        let mut wanted = vec![self.profile.temp.clone(), self.project.real.clone()];
+        let mut usual = vec![self.project.clone()];
+        usual.extend(repository.map(|repository| repository.common.clone()));
+        usual.extend(caches::find(&self.home));
+        usual.retain(|place| !self.home.is_within(&place.real));
+
+        let places = usual.iter().chain(writes.iter().map(|(_, place)| place));
+        let changeable: Vec<&Path> = places.map(|place| place.real.as_path()).collect();
+        let planted_link = |place: &Resolved| {
+            let planted = |link: &&PathBuf| {
+                let holds_link = |root: &&Path| link.starts_with(root);
+                let holders: Vec<&Path> = changeable.iter().copied().filter(holds_link).collect();
+                !holders.is_empty() && !holders.iter().any(|root| place.real.starts_with(root))
+            };
+            place.links.iter().find(planted).cloned()
+        };
+        for (entry, place) in writes.iter().chain(&reads) {
+            if let Some(link) = planted_link(place) {
+                return Err(entry.error(format_args!(
+                    "it leads through the link {link:?}, which a job could point anywhere"
+                )));
+            }
+        }
+        let mut roots = vec![self.profile.temp.clone()];
+        roots
+            .extend(usual.iter().filter(|it| planted_link(it).is_none()).map(|it| it.real.clone()));
+        for (entry, place) in &writes {
+            if place.real.parent().is_none() {
+                return Err(entry.error("that would leave nothing protected"));
+            }
+            roots.push(place.real.clone());
+            wanted.push(place.real.clone());
+        }
+        roots.sort();
+        roots.dedup_by(|inner, outer| inner.starts_with(outer));
+        self.profile.writable = roots;
+        self.readable = reads.into_iter().map(|(_, place)| place.real).collect();
+        Ok(wanted)
+    }
+
+    fn grants(
+        &self,
+        key: &'static str,
+        global: &'a [String],
+        local: &'a [String],
+    ) -> Result<Vec<(Entry<'a>, Resolved)>, Error> {
+        let grant = |text: &'a String| {
+            let entry = Entry { key, text };
+            let place = self.locate(text).map_err(|error| entry.error(error))?;
+            Ok((entry, place))
+        };
+        global.iter().chain(local).map(grant).collect()
+    }
+
+    fn locate(&self, text: &str) -> io::Result<Resolved> {
+        let found = match Path::new(text).strip_prefix("~") {
+            Ok(rest) => self.home.dir.join(rest),
+            Err(_) if text.is_empty() => Err(io::Error::other("it is empty")),
+            Err(_) => self.project.join(text),
+        };
+        found.map_err(|error| match text.contains(['*', '$']) {
+            true => io::Error::other("patterns and variables are not expanded"),
+            false => error,
+        })
+    }
+
+    fn hide(&mut self) -> Result<(), Error> {
+        let Request { settings, project_settings: local, paths, deny_read, .. } = self.request;
+        let mut secrets = credentials::find(&self.home);
+        if let Some(other) = self.home.variable("HOME").and_then(|dir| self.home.resolve(&dir).ok())
+            && other.real != self.home.dir.real
+        {
+            secrets.extend(credentials::find(&Home { dir: other, env: &[] }));
+        }
+        for (secret, cover) in secrets {
+            if !self.readable.contains(&secret.real) {
+                self.require_protectable(&secret.real)?;
+                self.conceal(&secret, &cover);
+            }
+        }
+        for text in settings.deny_read.iter().chain(&local.deny_read) {
+            // Not every project has a `.env`, nor everyone who clones one the same home. The
+            // user's own entry for a fixed place, though, is missing only by mistake.
+            let fixed = text.starts_with(['~', '/']) && settings.deny_read.contains(text);
+            match self.locate(text) {
+                Ok(place) => self.conceal(&place, &Cover::Hidden),
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !fixed => {}
+                Err(error) => return Err(Entry { key: "deny_read", text }.error(error)),
+            }
+        }
+        // With SHX_HOME set, the usual supervisor's state is hidden as well.
+        for state in self.home.find(".local/state/shx").chain([existing(&paths.state)?]) {
+            self.require_protectable(&state.real)?;
+            self.cover(&state, Cover::Hidden);
+        }
+        for place in deny_read.iter().flat_map(|path| Resolved::new(path)) {
+            self.cover(&place, Cover::Hidden);
+        }
+        Ok(())
+    }
+
+    /// Covers `place`, but for what `allow_read` names beneath it.
+    fn conceal(&mut self, place: &Resolved, cover: &Cover) {
+        let is_beneath = |path: &PathBuf| path.starts_with(&place.real) && *path != place.real;
+        let listing = self.readable.iter().any(is_beneath).then(|| fs::read_dir(&place.real));
+        let Some(Ok(entries)) = listing else { return self.cover(place, cover.clone()) };
+        for real in entries.flatten().map(|entry| entry.path()) {
+            if !real.is_symlink() && !self.readable.contains(&real) {
+                self.conceal(&Resolved { real, links: place.links.clone() }, cover);
+            }
+        }
+    }
+
+    /// Makes read-only whatever governs later jobs or runs outside the sandbox.
+    fn protect(&mut self, repository: Option<&Repository>) -> Result<(), Error> {
+        let config = &self.request.paths.config;
+        let mut paths = vec![config.clone(), self.home.dir.real.join(".claude")];
+        paths.extend(self.request.deny_write.iter().cloned());
+        if let Some(dir) = config.ancestors().find_map(|path| self.home.resolve(path).ok())
+            && let Some(root) = self.profile.root_of(&dir.real)
+        {
+            self.require_protectable(&dir.real)?;
+            if dir.real == root {
+                let why = "while it does not exist";
+                return Err(Error::Exposed { path: config.clone(), root: root.to_owned(), why });
+            }
+            paths.push(dir.real);
+        }
+        if !self.profile.kernel.namespaces {
+            return Ok(());
+        }
+        let claude = self.project.real.join(".claude");
+        if let Some(repository) = repository {
+            paths.extend(repository.protected());
+            // Settings there run commands, and only what exists can be protected. Git does not
+            // see an empty directory.
+            if self.profile.root_of(&claude).is_some() {
+                let _ = fs::create_dir(&claude);
+            }
+        }
+        let mut places: Vec<Resolved> = paths.iter().flat_map(|it| self.resolve(it)).collect();
+        places.extend(self.project.join(PROJECT_FILE));
+        places.extend(self.project.join(".git").into_iter().filter(|git| git.real.is_file()));
+        for place in places {
+            self.cover(&place, Cover::ReadOnly);
+        }
+        if let Ok(claude) = self.project.join(".claude") {
+            let is_empty = fs::read_dir(&claude.real).is_ok_and(|mut all| all.next().is_none());
+            self.cover(&claude, if is_empty { Cover::Vacant } else { Cover::ReadOnly });
+            for file in ["settings.json", "settings.local.json"].iter().flat_map(|f| claude.join(f))
+            {
+                self.cover(&file, Cover::ReadOnly);
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<Resolved> {
+        match path.strip_prefix(&self.project.real) {
+            Ok(rest) => self.project.join(rest),
+            Err(_) => self.home.resolve(path),
+        }
+    }
+
+    fn require_protectable(&self, path: &Path) -> Result<(), Error> {
+        match self.profile.root_of(path) {
+            Some(root) if !self.profile.kernel.namespaces => Err(Error::Exposed {
+                path: path.to_owned(),
+                root: root.to_owned(),
+                why: "at the basic level",
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Covers `place`, and pins whatever a job could rename to make its path lead elsewhere.
+    fn cover(&mut self, place: &Resolved, cover: Cover) {
+        let mut covers = Vec::new();
+        for path in place.links.iter().chain([&place.real]) {
+            if let Some(root) = self.profile.root_of(path) {
+                let way = path.ancestors().take_while(|ancestor| *ancestor != root);
+                covers.extend(way.map(|ancestor| (ancestor.to_owned(), Cover::Pinned)));
+            }
+        }
+        if cover.conceals() || self.profile.root_of(&place.real).is_some() {
+            covers.push((place.real.clone(), cover));
+        }
+        for (path, cover) in covers {
+            let slot = self.profile.covers.entry(path).or_insert(Cover::Pinned);
+            *slot = cover.max(slot.clone());
+        }
+    }
+
+    fn finish(self, wanted: &[PathBuf]) -> Result<Profile, Error> {
+        let denied: Vec<Resolved> =
+            self.request.deny_write.iter().flat_map(|path| self.resolve(path)).collect();
+        let mut profile = self.profile;
+        let concealed: Vec<PathBuf> = profile.concealed().map(Path::to_owned).collect();
+        let hider = |path: &Path| concealed.iter().find(|hidden| path.starts_with(hidden));
+        if let Some((wanted, hidden)) = wanted.iter().find_map(|path| Some((path, hider(path)?))) {
+            return Err(Error::Hidden { hidden: hidden.clone(), wanted: wanted.clone() });
+        }
+        profile.writable.retain(|root| {
+            let is_denied = denied.iter().any(|place| root.starts_with(&place.real));
+            *root == profile.temp || !(is_denied || hider(root).is_some())
+        });
+        // Each cover costs a mount. One is needless beneath another that does as much.
+        let mut outer: Option<PathBuf> = None;
+        profile.covers.retain(|path, cover| {
+            if hider(path).is_some_and(|hidden| hidden != path) {
+                return false;
+            }
+            match &outer {
+                Some(dir) if path.starts_with(dir) => cover.conceals(),
+                _ => {
+                    outer = (*cover != Cover::Pinned).then(|| path.clone());
+                    true
+                }
+            }
+        });
+        Ok(profile)
+    }
+}
+
+pub(super) fn existing(path: &Path) -> Result<Resolved, Error> {
+    Resolved::new(path).map_err(|cause| Error::Path { path: path.to_owned(), cause })
+}
