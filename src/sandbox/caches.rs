@@ -78,18 +78,16 @@ pub fn find(home: &Home<'_>) -> Vec<Resolved> {
         let base = base.unwrap_or_else(|| home.place(tool.base));
         for part in tool.parts {
             let path = base.join(part.trim_start_matches("./"));
-            if !path.exists() {
-                if !tool.program.is_some_and(|program| installed.contains(program)) {
-                    continue;
-                }
-                // Where this fails, the tool would fail in the same way outside.
-                let _ = if part.ends_with('/') {
-                    fs::create_dir_all(&path)
-                } else {
-                    fs::File::create_new(&path).map(drop)
+            let mut found = home.resolve(&path);
+            if found.is_err() && tool.program.is_some_and(|program| installed.contains(program)) {
+                let made = match part.ends_with('/') {
+                    true => fs::create_dir_all(&path),
+                    false => fs::File::create_new(&path).map(drop),
                 };
+                // Where this fails, the tool would fail in the same way outside.
+                found = made.and_then(|()| home.resolve(&path));
             }
-            caches.extend(home.resolve(&path));
+            caches.extend(found);
         }
     }
     caches.extend(VARIABLES.iter().filter_map(|name| home.resolve(&home.variable(name)?).ok()));

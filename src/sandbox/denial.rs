@@ -27,7 +27,7 @@ const OFFLINE: &[&str] = &[
     "couldn't connect",
     "network is unreachable",
 ];
-const SOCKETS: &[&str] = &["sock", "connect", "listen", "daemon", "bus"];
+const SOCKETS: &[&str] = &["sock", "bind", "connect", "listen", "daemon", "bus"];
 
 impl Profile {
     /// What to tell the caller of a failed job, if its last output looks like a denial.
@@ -65,7 +65,7 @@ impl Profile {
         } else if self.kernel.scopes_sockets() {
             "a job cannot reach the Unix sockets of programs outside it"
         } else {
-            "on this kernel it closes all Unix sockets"
+            "a job can use only Unix sockets in its $TMPDIR"
         };
         Some(reason.into())
     }

@@ -11,6 +11,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, sock_filter,
 };
 
+use super::level::Kernel;
 use super::{Gate, Network, Profile};
 use crate::sys::sandbox::Listener;
 
@@ -21,8 +22,16 @@ const F_SETOWN_EX: i32 = 15;
 const SOCK_TYPE_MASK: u64 = 0xf;
 
 pub fn restrict(profile: &Profile, gate: Option<&Gate>) -> Result<(), Box<dyn Error>> {
+    let kernel = profile.kernel;
+    let unix_sockets = kernel.scopes_sockets()
+        || match install_gate(kernel, gate) {
+            Ok(()) => true,
+            // A process has one listener at most, and some containers have taken it.
+            Err(_) if kernel.scopes_signals() => false,
+            Err(error) => return Err(error),
+        };
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    let mut program = refused(profile)?.compile(refuse.clone())?;
+    let mut program = refused(profile, unix_sockets)?.compile(refuse.clone())?;
     if cfg!(target_arch = "x86_64") {
         // The x32 calls pass for this architecture's, under other numbers.
         let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
@@ -30,31 +39,35 @@ pub fn restrict(profile: &Profile, gate: Option<&Gate>) -> Result<(), Box<dyn Er
         let is_x32 = step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1, 0x4000_0000);
         program.splice(..0, [load_number, is_x32, step(libc::BPF_RET, 0, refuse.into())]);
     }
-    seccompiler::apply_filter(&program)?;
-    if profile.kernel.scopes_signals() {
-        return Ok(());
-    }
+    Ok(seccompiler::apply_filter(&program)?)
+}
+
+fn install_gate(kernel: Kernel, gate: Option<&Gate>) -> Result<(), Box<dyn Error>> {
     // seccompiler has no action that asks a listener, so one that it has is exchanged for it.
-    let mut program = signalling()?.compile(SeccompAction::Log)?;
+    let mut program = judged(kernel)?.compile(SeccompAction::Log)?;
     for step in &mut program {
         if u32::from(step.code) == libc::BPF_RET && step.k == libc::SECCOMP_RET_LOG {
             step.k = libc::SECCOMP_RET_USER_NOTIF;
         }
     }
-    let gate = gate.ok_or("nobody is there to judge the job's signals")?;
+    let gate = gate.ok_or("nobody is there to judge the job's calls")?;
     Ok(gate.hand_over(&Listener::install(&program)?)?)
 }
 
-fn refused(profile: &Profile) -> Result<Calls, BackendError> {
+fn refused(profile: &Profile, unix_sockets: bool) -> Result<Calls, BackendError> {
     let mut calls = Calls::default();
     // Other families, such as vsock, lead to the host of a virtual machine.
     let mut families = vec![libc::AF_NETLINK];
     if profile.network == Network::On {
         families.extend([libc::AF_INET, libc::AF_INET6]);
     }
-    if profile.kernel.scopes_sockets() {
+    if unix_sockets {
         families.push(libc::AF_UNIX);
-    } else {
+    }
+    if !profile.kernel.scopes_sockets() {
+        // Were the keeper to die, a listener of the job's own could answer in its place.
+        let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        calls.when(libc::SYS_seccomp, [(1, MaskedEq(listens), listens as i32)])?;
         // Half of a datagram pair can still send to any address.
         for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
             calls.when(libc::SYS_socketpair, [(1, MaskedEq(SOCK_TYPE_MASK), kind)])?;
@@ -82,8 +95,17 @@ fn refused(profile: &Profile) -> Result<Calls, BackendError> {
 }
 
 /// The calls that the [`Gate`] judges.
-fn signalling() -> Result<Calls, BackendError> {
+fn judged(kernel: Kernel) -> Result<Calls, BackendError> {
     let mut calls = Calls::default();
+    calls.when(libc::SYS_socket, [(0, Eq, libc::AF_UNIX)])?;
+    for call in [libc::SYS_bind, libc::SYS_connect] {
+        // Only to spare the network the detour: nothing is gained by slipping past with these sizes.
+        let sizes = [size_of::<libc::sockaddr_in>(), size_of::<libc::sockaddr_in6>()];
+        calls.when(call, sizes.map(|size| (2, Ne, size as i32)))?;
+    }
+    if kernel.scopes_signals() {
+        return Ok(calls);
+    }
     calls.when(libc::SYS_kill, [(1, Ne, 0)])?;
     // Go preempts its threads with SIGURG, which by default does nothing, many times a second.
     calls.when(libc::SYS_tgkill, [(2, Ne, libc::SIGURG)])?;

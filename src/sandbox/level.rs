@@ -129,7 +129,7 @@ pub fn describe(settings: &Settings) -> Vec<String> {
         facts.push(format!("paths inside the project are not protected ({reason})"));
     }
     if !kernel.scopes_sockets() {
-        facts.push("sandboxed jobs cannot open Unix sockets, even their own (needs ABI 9)".into());
+        facts.push("a job's own Unix sockets work only in its $TMPDIR (before ABI 9)".into());
     }
     if !settings.enabled {
         facts.push("agent calls run outside it, since config.toml has enabled = false".into());

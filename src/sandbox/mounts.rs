@@ -62,9 +62,13 @@ pub fn arrange(
         attach(copy, place).context(path.display())?;
     }
     for (index, (path, cover)) in profile.covers.iter().enumerate() {
-        let place = open_exactly(path)?;
-        let mount = stock.mount_for(index, cover, &place);
-        mount.and_then(|mount| attach(&mount, &place)).context(path.display())?;
+        let apply = || {
+            let place = open_exactly(path)?;
+            let mount = stock.mount_for(index, cover, &place);
+            mount.and_then(|mount| attach(&mount, &place)).context(path.display())
+        };
+        // It fails if the file's owner saves a new version at that very moment.
+        apply().or_else(|_| apply())?;
     }
     Ok(())
 }

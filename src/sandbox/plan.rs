@@ -177,10 +177,16 @@ impl<'a> Plan<'a> {
             secrets.extend(credentials::find(&Home { dir: other, env: &[] }));
         }
         for (secret, cover) in secrets {
-            if !self.readable.contains(&secret.real) {
-                self.require_protectable(&secret.real)?;
-                self.conceal(&secret, &cover);
+            let lifts = |dir: &PathBuf| secret.real.starts_with(dir) && !self.home.is_within(dir);
+            if self.readable.iter().any(lifts) {
+                continue;
             }
+            if !secret.real.starts_with(&self.project.real)
+                || self.home.is_within(&self.project.real)
+            {
+                self.require_protectable(&secret.real)?;
+            }
+            self.conceal(&secret, &cover);
         }
         for text in settings.deny_read.iter().chain(&local.deny_read) {
             // Not every project has a `.env`, nor everyone who clones one the same home. The

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::{io, ptr};
 
-pub use listener::{Call, Listener};
+pub use listener::{Answer, Call, Listener};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 /// The version of the kernel's Landlock interface.
