@@ -29,9 +29,30 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectConfig {
     pub timeout: Option<TimeLimit>,
-    pub shell: Option<String>,
+    pub shell: Option<KnownShell>,
     pub permissions: policy::ProjectSettings,
     pub sandbox: sandbox::ProjectSettings,
+}
+
+/// A project cannot name just any program, or cloning it would be enough to have its code run.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KnownShell {
+    Bash,
+    Sh,
+    Zsh,
+    Pwsh,
+}
+
+impl KnownShell {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bash => "bash",
+            Self::Sh => "sh",
+            Self::Zsh => "zsh",
+            Self::Pwsh => "pwsh",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

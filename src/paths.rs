@@ -8,6 +8,8 @@ use std::fs::DirBuilder;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use crate::job::Failure;
+
 #[derive(Clone, Debug)]
 pub struct Paths {
     /// Holds the socket, the lock, the records and the output.
@@ -76,6 +78,19 @@ fn machine() -> String {
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     use std::os::unix::fs::DirBuilderExt;
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// The directory that a job is to run in: `asked`, or else this process's own.
+pub fn working_directory(asked: Option<&Path>) -> Result<PathBuf, Failure> {
+    let Some(asked) = asked else {
+        return env::current_dir()
+            .map_err(|error| Failure::cannot("run in the current directory", &error));
+    };
+    // With the dot, a file that is not a directory is refused too.
+    asked
+        .join(".")
+        .canonicalize()
+        .map_err(|error| Failure::cannot(format_args!("run in {}", asked.display()), &error))
 }
 
 /// The project that `dir` belongs to: its git root, or else `dir` itself.

@@ -94,7 +94,7 @@ impl TryFrom<Written> for Size {
 }
 
 /// A moment on the wall clock, in milliseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(pub u64);
 
 impl Timestamp {
@@ -124,6 +124,36 @@ impl fmt::Display for Timestamp {
         let time: SystemTime = UNIX_EPOCH + Duration::from_millis(self.0.min(LAST));
         humantime::format_rfc3339_millis(time).fmt(f)
     }
+}
+
+/// Text in JSON, and a number on the wire.
+impl Serialize for Timestamp {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { to.collect_str(self) } else { to.serialize_u64(self.0) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return u64::deserialize(from).map(Self);
+        }
+        let time = humantime::parse_rfc3339(&String::deserialize(from)?)
+            .map_err(serde::de::Error::custom)?;
+        Ok(Self(0).plus(time.duration_since(UNIX_EPOCH).unwrap_or_default()))
+    }
+}
+
+/// A duration in its two largest units, such as `2m 5s`.
+pub fn brief(duration: Duration) -> String {
+    let whole =
+        humantime::format_duration(Duration::from_millis(duration.as_millis() as u64)).to_string();
+    whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
+}
+
+/// A number with its noun, such as `1 process` or `3 processes`.
+pub fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
 }
 
 #[cfg(test)]

@@ -101,7 +101,7 @@ impl Kernel {
             .map_err(|error| format!("cannot start the sandbox's probe: {error}"))?;
         let answer = match output.status.code() {
             Some(0) => Ok(()),
-            Some(code) if code == REFUSED.into() => {
+            Some(code) if code == i32::from(REFUSED) => {
                 Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
             }
             _ => return Err(format!("the sandbox's probe ended with {}", output.status)),

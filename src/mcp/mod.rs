@@ -1,0 +1,1 @@
+//! `shx mcp`: the shell tools for coding agents.
