@@ -1,0 +1,15 @@
+//! `shx generate`.
+
+use shx::job::Failure;
+
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn run(_: Options) -> Result {
+    Err(Failure::new("this command is not available yet").into())
+}
+
+/// Answers a shell that is asking for completions, and exits.
+pub fn complete_if_asked() {}
