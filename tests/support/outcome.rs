@@ -66,6 +66,14 @@ impl Outcome {
         self
     }
 
+    /// shx failed with `code`, and said why in one line that contains `cause`.
+    #[track_caller]
+    pub fn refuses(self, code: i32, cause: &str) -> Self {
+        let one_line = self.stderr.starts_with("shx: ") && self.stderr.lines().count() == 1;
+        assert!(one_line, "expected one line from shx on stderr of {self:?}");
+        self.exits(code).says(cause).prints("")
+    }
+
     /// Stderr is empty.
     #[track_caller]
     pub fn quiet(self) -> Self {
