@@ -156,3 +156,14 @@ fn a_limit_on_file_size_is_one_more_kind_of_full_disk() {
     home.shx(&["tail", "-n", "1", &id]).prints("100000\n");
     assert!(supervisor.is_alive());
 }
+
+#[test]
+fn trying_a_full_disk_again_leaves_no_litter() {
+    let Some(disk) = SmallDisk::new() else { return };
+    disk.home.configure("[limits]\nring_per_job = '4KiB'");
+    disk.home.shx(&["daemon", "start"]).ok();
+    disk.fill();
+    let id = disk.home.start(&["for n in 1 2 3 4; do seq 10000; sleep 1.1; done"]);
+    disk.home.shx(&["wait", &id]).ok();
+    assert!(disk.inside("ls output").ok().stdout.lines().count() <= 2);
+}

@@ -1,6 +1,7 @@
 //! Crashes, upgrades, full disks and bad peers: no process, byte or exit code is lost.
 
 mod chaos;
+mod crash_points;
 mod disk;
 mod exhaustion;
 mod keeper;

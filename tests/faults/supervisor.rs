@@ -254,3 +254,27 @@ fn an_idle_supervisor_and_its_keepers_never_wake() {
         wake_ups() == before
     });
 }
+
+#[test]
+fn what_a_client_told_a_dying_supervisor_is_told_again() {
+    let home = Home::new();
+    let mut run = home.call(&["run", "echo up; sleep 600"]).spawn();
+    run.expect("up");
+    let (read, write) = (home.gate(), home.gate());
+    let job = format!("echo up; {write}; yes");
+    let mut pipeline = home.script(&format!("shx run '{job}' | {{ head -1; {read}; }}")).spawn();
+    pipeline.expect("up");
+    write.release();
+    let yes = home.await_process("yes");
+    eventually("the job is held back", || yes.now().unwrap().state == 'S');
+
+    let supervisor = home.supervisor();
+    supervisor.signal(Signal::STOP);
+    run.signal(Signal::TERM);
+    read.release();
+    // Nothing shows that the clients have spoken. If they have not, the test is only weaker.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    supervisor.kill();
+    run.finish().exits(143);
+    pipeline.finish();
+}

@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use std::fs;
 
 use fastrand::Rng;
-use serde_json::Value;
 
-use crate::support::{AWKWARD_TREE, Home, Outcome, Running, Signal, sequence};
+use crate::support::{AWKWARD_TREE, Home, Outcome, Process, Role, Running, sequence};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Client {
@@ -44,7 +43,6 @@ pub struct Subject {
     name: String,
     lines: u64,
     code: u8,
-    kind: Client,
     /// `None` once it has been killed.
     client: Option<Running>,
 }
@@ -73,13 +71,11 @@ impl Subject {
         let kind = random.choice(kinds).unwrap();
         println!("  {name}: {kind:?}, {bursts} x {burst} lines, tree: {}", !tree.is_empty());
         let client = Some(home.script(kind.script()).arg(job).arg(&name).spawn());
-        Self { name, lines: bursts * burst, code, kind, client }
+        Self { name, lines: bursts * burst, code, client }
     }
 
     pub fn kill_client(&mut self) {
-        if let Some(mut client) = self.client.take() {
-            client.signal(Signal::STOP);
-        }
+        self.client = None;
     }
 
     fn diary(&self, home: &Home) -> Option<Diary> {
@@ -107,49 +103,31 @@ impl Subject {
 
         let whole = sequence(1, self.lines);
         if job["state"] == "lost" {
-            // A job that starts without its keeper sees another parent.
-            let excused = !struck_keepers.is_empty();
-            assert!(
-                excused,
-                "lost with its keeper {:?} alive: {job:#}",
-                diary.map(|diary| diary.keeper)
-            );
+            let keeper = diary.as_ref().map(|diary| diary.keeper);
+            // A job that starts without its keeper sees another parent, or never gets to look.
+            let is_stranger = |pid| Process::find(pid).is_some_and(|it| it.role() == Role::Other);
+            let excused = match keeper.filter(|&keeper| !is_stranger(keeper)) {
+                Some(keeper) => struck_keepers.contains(&keeper),
+                None => !struck_keepers.is_empty(),
+            };
+            assert!(excused, "lost, though its keeper {keeper:?} was not struck: {job:#}");
             assert!(job["exit_code"].is_null() && job["signal"].is_null(), "invented: {job:#}");
             waited.exits(125);
-            let kept = self.verify_stored(home, job, &whole);
+            let stored = home.shx(&["tail", "--all", &id]).ok();
+            assert!(whole.starts_with(&stored.stdout), "wrong bytes: {stored:?}");
             if let Some(seen) = seen {
-                assert!(whole.starts_with(&seen.stdout) || reports_a_gap(&seen), "{seen:?}");
+                assert!(whole.starts_with(&seen.stdout), "{seen:?}");
                 seen.exits(125);
             }
-            println!("  {name} is lost after {kept} bytes");
         } else {
             assert!(job["state"] == "exited" && job["exit_code"] == self.code, "untrue: {job:#}");
             assert_eq!(diary.map(|diary| diary.lines), Some(self.lines), "invented: {job:#}");
             waited.exits(self.code.into());
-            assert_eq!(self.verify_stored(home, job, &whole), whole.len());
+            home.shx(&["tail", "--all", &id]).ok().prints(&whole).quiet();
             if let Some(seen) = seen {
                 seen.exits(self.code.into()).prints(&whole);
             }
         }
         Some(id)
     }
-
-    /// Checks that `tail` gives the job's own bytes and admits to any that are missing. Returns how
-    /// many it accounts for.
-    fn verify_stored(&self, home: &Home, job: &Value, whole: &str) -> usize {
-        let stored = home.shx(&["tail", "--all", &self.name]).ok();
-        let dropped = home.job(&self.name)["dropped_bytes"].as_u64().unwrap() as usize;
-        if dropped == 0 {
-            assert!(whole.starts_with(&stored.stdout), "wrong bytes: {stored:?}\n{job:#}");
-        } else {
-            // Only output that went to a caller in the foreground may have been in memory alone.
-            assert!(matches!(self.kind, Client::Foreground | Client::Promoted), "{job:#}");
-            assert!(reports_a_gap(&stored), "{stored:?}\n{job:#}");
-        }
-        stored.stdout.len() + dropped
-    }
-}
-
-fn reports_a_gap(outcome: &Outcome) -> bool {
-    outcome.stderr.contains("dropped")
 }

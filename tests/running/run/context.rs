@@ -5,6 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{Home, entries_under};
 
+/// All but the one on file locks, which Linux ignores and shx uses to mark a job's processes.
+const SOFT_LIMITS: &str = "umask; ulimit -Sa | grep -v 'file locks'";
+
 #[test]
 fn the_environment_is_the_callers_with_two_additions() {
     let home = Home::new();
@@ -52,7 +55,7 @@ fn umask_and_limits_are_the_callers() {
     let home = Home::ordinary_user();
     home.shx(&["daemon", "start"]).ok();
     home.bash("umask 027; ulimit -n 300; shx run 'umask; ulimit -n'").prints("0027\n300\n");
-    let show = "umask; ulimit -Sa; ulimit -Ha";
+    let show = &format!("{SOFT_LIMITS}; ulimit -Ha");
     home.shx(&["run", show]).prints(home.bash(show).stdout).quiet();
 }
 
@@ -60,8 +63,7 @@ fn umask_and_limits_are_the_callers() {
 fn the_first_callers_soft_limits_and_umask_are_not_passed_on() {
     let home = Home::ordinary_user();
     home.bash("umask 777; ulimit -S -n 100 -f 1 -t 1000; shx run true").ok();
-    let show = "umask; ulimit -Sa";
-    home.shx(&["run", show]).prints(home.bash(show).stdout).quiet();
+    home.shx(&["run", SOFT_LIMITS]).prints(home.bash(SOFT_LIMITS).stdout).quiet();
     let id = home.start(&["head -c 2000000 /dev/zero"]);
     home.shx(&["wait", &id]).ok();
     assert_eq!(home.output(&id).len(), 2_000_000);
