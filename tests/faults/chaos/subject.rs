@@ -6,7 +6,7 @@ use std::fs;
 
 use fastrand::Rng;
 
-use crate::support::{AWKWARD_TREE, Home, Outcome, Process, Role, Running, sequence};
+use crate::support::{AWKWARD_TREE, Home, Process, Role, Running, sequence};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Client {
