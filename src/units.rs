@@ -99,7 +99,7 @@ pub struct Timestamp(pub u64);
 
 impl Timestamp {
     pub fn now() -> Self {
-        Self(0).plus(UNIX_EPOCH.elapsed().unwrap_or_default())
+        SystemTime::now().into()
     }
 
     pub fn plus(self, duration: Duration) -> Self {
@@ -113,6 +113,12 @@ impl Timestamp {
     /// Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        Self(0).plus(time.duration_since(UNIX_EPOCH).unwrap_or_default())
     }
 }
 
@@ -140,7 +146,7 @@ impl<'de> Deserialize<'de> for Timestamp {
         }
         let time = humantime::parse_rfc3339(&String::deserialize(from)?)
             .map_err(serde::de::Error::custom)?;
-        Ok(Self(0).plus(time.duration_since(UNIX_EPOCH).unwrap_or_default()))
+        Ok(time.into())
     }
 }
 

@@ -36,11 +36,21 @@ pub struct Storage {
     pub limits: Cell<Limits>,
     ring_bytes: Cell<u64>,
     disk_bytes: Cell<u64>,
+    reserved_fd: Cell<Option<File>>,
 }
 
 impl Storage {
     pub fn new(dir: PathBuf, limits: Limits) -> Self {
-        Self { dir, limits: Cell::new(limits), ring_bytes: Cell::new(0), disk_bytes: Cell::new(0) }
+        let (limits, reserved_fd) = (Cell::new(limits), Cell::new(File::open("/").ok()));
+        Self { dir, limits, ring_bytes: Cell::new(0), disk_bytes: Cell::new(0), reserved_fd }
+    }
+
+    /// Frees one descriptor for as long as `act` runs, in a process that has no other.
+    pub fn with_reserved_fd<T>(&self, act: impl FnOnce() -> T) -> T {
+        self.reserved_fd.set(None);
+        let result = act();
+        self.reserved_fd.set(File::open("/").ok());
+        result
     }
 
     pub fn disk_bytes(&self) -> u64 {
@@ -63,6 +73,11 @@ pub enum Place {
 }
 
 impl Piece {
+    fn in_memory(mut self) -> io::Result<Self> {
+        let (offset, length, stamps) = (self.offset, self.length, std::mem::take(&mut self.stamps));
+        Ok(Self { offset, length, stamps, place: Place::Memory(self.into_bytes()?) })
+    }
+
     pub fn into_bytes(self) -> io::Result<Vec<u8>> {
         match self.place {
             Place::Memory(bytes) => Ok(bytes),

@@ -11,7 +11,9 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{Piece, Place, Stamp, Storage};
+use rustix::io::Errno;
+
+use super::{CHUNK, Piece, Place, Stamp, Storage};
 use crate::job::JobId;
 use crate::units::Timestamp;
 
@@ -168,6 +170,10 @@ impl<'a> Spool<'a> {
         self.storage.disk_bytes.update(|total| total + segment.disk_bytes() - before);
         *self.segments.back_mut().expect("trimming keeps the last segment") = segment;
         self.writer = Some(writer);
+        // Or each try on a full disk would leave another pair of files.
+        if segment.length == 0 {
+            self.remove(self.segments.len() - 1);
+        }
         written
     }
 
@@ -224,7 +230,7 @@ impl<'a> Spool<'a> {
 
     fn remove(&mut self, index: usize) -> bool {
         let Some(segment) = self.segments.remove(index) else { return false };
-        if self.segments.is_empty() {
+        if index == self.segments.len() {
             self.close();
         }
         for kind in [STAMPS, BYTES] {
@@ -237,17 +243,42 @@ impl<'a> Spool<'a> {
     /// A segment that can no longer be opened reads as dropped.
     pub fn read(&self, from: u64, to: u64, stamped: bool) -> Option<Piece> {
         self.segments.iter().find_map(|segment| {
-            let mut range = from.max(segment.start)..to.min(segment.end());
-            let file =
-                (!range.is_empty()).then(|| File::open(self.path(segment.start, BYTES)).ok())??;
-            let stamps = if stamped {
-                self.stamps(segment, &mut range).unwrap_or_default()
-            } else {
-                Vec::new()
-            };
-            let place = Place::File { file, position: range.start - segment.start };
-            Some(Piece { offset: range.start, length: range.end - range.start, stamps, place })
+            let range = Some(from.max(segment.start)..to.min(segment.end()))
+                .filter(|range| !range.is_empty())?;
+            match self.piece(segment, range.clone(), stamped) {
+                // Want of a descriptor must not make a reader skip what is there.
+                Err(error)
+                    if matches!(
+                        Errno::from_io_error(&error),
+                        Some(Errno::MFILE | Errno::NFILE)
+                    ) =>
+                {
+                    self.storage.with_reserved_fd(|| {
+                        let short = range.start..range.end.min(range.start + CHUNK as u64);
+                        self.piece(segment, short, stamped).and_then(Piece::in_memory).ok()
+                    })
+                }
+                piece => piece.ok(),
+            }
         })
+    }
+
+    fn piece(&self, segment: &Segment, mut range: Range<u64>, stamped: bool) -> io::Result<Piece> {
+        // Lost stamps are no reason to withhold the bytes.
+        let stamps = match stamped.then(|| self.stamps(segment, &mut range)) {
+            Some(Err(error))
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof
+                ) =>
+            {
+                Vec::new()
+            }
+            stamps => stamps.transpose()?.unwrap_or_default(),
+        };
+        let file = File::open(self.path(segment.start, BYTES))?;
+        let place = Place::File { file, position: range.start - segment.start };
+        Ok(Piece { offset: range.start, length: range.end - range.start, stamps, place })
     }
 
     /// The stamps that cover `range`, which is cut short if there are too many.

@@ -192,10 +192,10 @@ pub(super) fn hand_over(supervisor: Supervisor, binary: &Path) -> ! {
 }
 
 fn put_in_order(supervisor: Supervisor) {
-    let live: Vec<_> = supervisor.registry.borrow().live().cloned().collect();
-    for job in live.iter().filter(|job| job.keeper().is_some()) {
-        job.output.borrow_mut().close();
-        task::save(supervisor, job);
-    }
+    let jobs: Vec<_> = supervisor.registry.borrow().all().cloned().collect();
+    // A last try for whatever the disk has been refusing.
+    jobs.iter().for_each(|job| job.output.borrow_mut().close());
+    jobs.iter().filter(|job| job.keeper().is_some()).for_each(|job| task::save(supervisor, job));
+    task::compact(supervisor);
     supervisor.ids.borrow_mut().settle();
 }

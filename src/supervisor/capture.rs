@@ -48,11 +48,13 @@ pub fn start(
 }
 
 async fn capture(job: Rc<Job>, source: Rc<Source>) {
+    let mut has_written = false;
     loop {
-        let Some(ready) =
-            within(source.usual_size.get().map(|_| QUIET), source.fd.readable()).await
-        else {
+        let has_grown = source.usual_size.get().is_some() || (has_written && job.has_terminal());
+        let Some(ready) = within(has_grown.then_some(QUIET), source.fd.readable()).await else {
             source.shrink();
+            job.with_live(|live| live.screen.as_mut().map(|screen| screen.rest()));
+            has_written = false;
             continue;
         };
         let Ok(mut ready) = ready else { return };
@@ -61,7 +63,10 @@ async fn capture(job: Rc<Job>, source: Rc<Source>) {
             0 if ready.ready().is_read_closed() => return source.shrink(),
             0 => ready.clear_ready(),
             // One flooding job must not keep the others waiting.
-            _ => tokio::task::yield_now().await,
+            _ => {
+                has_written = true;
+                tokio::task::yield_now().await;
+            }
         }
     }
 }
@@ -187,8 +192,7 @@ fn report_fault(job: &Job, fault: &str) {
     job.record.borrow_mut().note(format!(
         "its output could not be stored ({fault}), so only the latest was kept, in memory"
     ));
-    if let Some(keeper) = job.keeper().filter(|keeper| keeper.backlog() == 0) {
+    if job.keeper().is_some_and(|keeper| keeper.backlog() == 0) {
         task::remember(job);
-        keeper.push();
     }
 }

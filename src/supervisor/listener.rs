@@ -101,19 +101,16 @@ fn bind(supervisor: Supervisor) -> io::Result<Bound> {
 }
 
 async fn accept(supervisor: Supervisor, listener: Listener, readiness: Watched) {
-    // Given up when descriptors run out, to tell the client so instead of leaving it waiting.
-    let reserve = || readiness.get_ref().try_clone().ok();
-    let mut reserved = reserve();
     loop {
         match readiness.async_io(Interest::READABLE, |_| listener.accept()).await {
             Ok(stream) => drop(spawn_local(connection::serve(supervisor, stream.into()))),
             Err(error) => {
                 if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE)) {
-                    drop(reserved.take());
-                    if let Ok(stream) = listener.accept() {
-                        connection::turn_away(stream.into(), &error);
-                    }
-                    reserved = reserve();
+                    // The client is told so, instead of being left waiting.
+                    let turn_away =
+                        |stream: socket::Stream| connection::turn_away(stream.into(), &error);
+                    let _ =
+                        supervisor.storage.with_reserved_fd(|| listener.accept().map(turn_away));
                 }
                 tokio::time::sleep(RETRY_ACCEPT).await;
             }

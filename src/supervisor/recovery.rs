@@ -77,7 +77,15 @@ pub async fn call_the_roll(supervisor: Supervisor) {
             supervisor.changed.notify_waiters();
         }
     };
-    while supervisor.keepers.roll.has_other_keepers() {
+    // If the lock file was deleted, its keepers are on a roll that can no longer be seen.
+    let made = supervisor.lock.0.metadata().and_then(|lock| lock.modified());
+    let made = made.map_or_else(|_| Timestamp::now(), Timestamp::from);
+    let is_older = |job: &Rc<Job>| job.keeper().is_none() && job.life().started_at < Some(made);
+    let may_be_unseen = || {
+        start.elapsed().max(Timestamp::now().since(made)) < PATIENCE
+            && supervisor.registry.borrow().live().any(is_older)
+    };
+    while supervisor.keepers.roll.has_other_keepers() || may_be_unseen() {
         if start.elapsed() > PATIENCE {
             serve();
         }

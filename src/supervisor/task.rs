@@ -97,9 +97,9 @@ pub fn apply(supervisor: Supervisor, job: &Rc<Job>, event: Event) {
     {
         return apply(supervisor, job, Event::Abandoned(failure));
     }
-    // The record is stored before the keeper acts on it, so no process ever runs unlisted.
+    // The record is stored before the keeper is told to act, so no process ever runs unlisted.
     if action == Some(Action::Start) || is_worth_saving(&before, &after) {
-        queue_save(supervisor, job);
+        save(supervisor, job);
     }
     if before.is_over() != after.is_over() {
         supervisor.registry.borrow_mut().file(job);
@@ -139,13 +139,9 @@ pub fn announce(supervisor: Supervisor, job: &Job) {
     }
 }
 
-/// Stores the record in the journal, and with the keeper, who has it even when the disk is full.
+/// Stores the record with the keeper, who has it even when the disk is full, and then in the
+/// journal. In the other order, a crash between the two would list a job that no keeper can start.
 pub fn save(supervisor: Supervisor, job: &Job) {
-    queue_save(supervisor, job);
-    job.with_live(|live| live.keeper.push());
-}
-
-fn queue_save(supervisor: Supervisor, job: &Job) {
     // A forgotten job may still have a reader, whose cursor must not bring it back.
     if supervisor.registry.borrow().get(job.id).is_some() {
         let line = remember(job);
@@ -156,13 +152,16 @@ fn queue_save(supervisor: Supervisor, job: &Job) {
     }
 }
 
-/// Brings the record up to date, queues it for the keeper, and returns it.
+/// Brings the record up to date, sends it to the keeper, and returns it.
 pub fn remember(job: &Job) -> Vec<u8> {
     let mut record = job.record.borrow_mut();
     (record.revision, record.output_bytes) = (record.revision + 1, job.end());
     let line = journal::line(&record);
     if !record.life.is_over() {
-        job.with_live(|live| live.keeper.outbox().push(&Order::<()>::Remember, &line));
+        job.with_live(|live| {
+            live.keeper.outbox().push(&Order::<()>::Remember, &line);
+            live.keeper.push();
+        });
     }
     line
 }
@@ -194,7 +193,7 @@ pub fn afterwards(chore: impl FnOnce() + 'static) {
     });
 }
 
-fn compact(supervisor: Supervisor) {
+pub fn compact(supervisor: Supervisor) {
     let mut journal = supervisor.journal.borrow_mut();
     if journal.wants_rewrite() {
         journal.rewrite(
