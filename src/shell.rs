@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::job::{Command, Environment, Failure, FailureKind, OsText};
 
 /// Stands for a variable's value.
-const HIDDEN: &str = "***";
+pub(crate) const HIDDEN: &str = "***";
 /// The most of a command that is stored.
 const LONGEST_STORED: usize = 16 << 10;
 /// Linux refuses a single argument of 128 KiB.
@@ -138,7 +138,7 @@ pub fn display(command: &Command, variables: &[String]) -> String {
     words.join(" ")
 }
 
-fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     // shlex also quotes these, which only makes `--port=80` harder to read.
     let plain = |c: char| c.is_alphanumeric() || "-_./:=,@%+".contains(c);
     match shlex::try_quote(word) {
@@ -175,7 +175,7 @@ fn skip_blanks(script: &[u8], from: usize) -> usize {
 }
 
 /// Where the shell word that starts at `from` ends.
-fn word_end(script: &[u8], from: usize) -> usize {
+pub(crate) fn word_end(script: &[u8], from: usize) -> usize {
     let mut closers = Vec::new();
     let mut at = from;
     while let Some(&byte) = script.get(at) {

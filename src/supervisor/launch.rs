@@ -109,6 +109,7 @@ async fn obtain(
         None => Awaiting::Jobs,
     };
     let starts_now = awaiting == Awaiting::Jobs && spec.after.is_empty();
+    notices.extend(spec.after.iter().filter_map(|&other| awaited(supervisor, id, other)));
     let abridged = shell::abridge(&spec.command);
     let record = Record {
         abridged: abridged.is_some(),
@@ -142,6 +143,20 @@ async fn obtain(
         ));
     }
     Ok(job)
+}
+
+/// Says what a job waits for, since a server without a readiness check would keep it waiting for ever.
+fn awaited(supervisor: Supervisor, id: JobId, other: JobId) -> Option<String> {
+    let other = supervisor.registry.borrow().get(other)?.info();
+    match other.ready {
+        _ if other.has_ended() => None,
+        Some(true) => None,
+        Some(false) => Some(format!("job {id} starts when job {} is ready", other.id)),
+        None => Some(format!(
+            "job {id} starts when job {} has succeeded, as that has no --until-* check",
+            other.id
+        )),
+    }
 }
 
 fn validate(supervisor: Supervisor, peer: &Peer, spec: &Spec) -> Result<(), Failure> {
