@@ -2,6 +2,8 @@
 
 mod autostart;
 mod connection;
+pub mod feed;
+pub mod lines;
 pub mod report;
 mod session;
 

@@ -7,9 +7,9 @@ use shx::client::Client;
 use shx::protocol::{Goal, Origin, Watch};
 
 use super::Options;
-use super::feed::Feed;
 use super::printer::Printer;
 use crate::error::{Error, Result};
+use shx::client::feed::Feed;
 
 /// A follower is usually ended by Ctrl+C, so its place is saved whenever the output pauses this long.
 const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };

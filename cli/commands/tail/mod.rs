@@ -1,17 +1,15 @@
 //! `shx tail`: first what the jobs have written, and then, with `-f`, what they go on to write.
 
-mod feed;
 mod follow;
-mod lines;
 mod printer;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use feed::Feed;
-use lines::Grep;
 use printer::Printer;
 use shx::client::Client;
+use shx::client::feed::Feed;
+use shx::client::lines::Grep;
 use shx::job::{Failure, JobRef, Streams};
 use shx::output::Stream;
 use shx::protocol::{DEFAULT_READER, Delivery, Origin, Watch};

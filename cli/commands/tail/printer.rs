@@ -11,10 +11,10 @@ use shx::text::{Plain, Replay};
 use shx::units::Timestamp;
 
 use super::Options;
-use super::feed::{Feed, Item};
 use crate::console::{self, Palette};
 use crate::error::Result;
 use crate::render::{DIM, ending};
+use shx::client::feed::{Feed, Item};
 
 const BATCH: usize = 32 << 10;
 const COLOURS: [AnsiColor; 5] =

@@ -1,14 +1,14 @@
-//! One job's output on its way to the printer: filtered, and cut into lines where that is needed.
+//! One job's output on its way to a reader: filtered, and cut into lines where that is needed.
 
 use std::collections::VecDeque;
 
-use shx::client::{Event, Session};
-use shx::job::JobInfo;
-use shx::output::Stream;
-use shx::units::Timestamp;
+use super::{Event, Session};
+use crate::job::JobInfo;
+use crate::output::Stream;
+use crate::units::Timestamp;
 
+use super::Result;
 use super::lines::{Grep, Lines};
-use crate::error::Result;
 
 pub enum Item {
     /// One line, or any amount where lines do not matter.

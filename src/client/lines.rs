@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
+use crate::job::Failure;
+use crate::output::{Stamp, Stream};
 use memchr::{memchr, memchr2, memrchr};
 use regex::bytes::{Regex, RegexBuilder};
-use shx::job::Failure;
-use shx::output::{Stamp, Stream};
 
 use super::feed::Item;
 
@@ -23,7 +23,8 @@ pub struct Grep {
 impl Grep {
     pub fn new(text: &str) -> Result<Self, Failure> {
         let pattern = RegexBuilder::new(text).multi_line(true).crlf(true).build();
-        let pattern = pattern.map_err(|error| Failure::new(shx::pattern::explain(text, &error)))?;
+        let pattern =
+            pattern.map_err(|error| Failure::new(crate::pattern::explain(text, &error)))?;
         Ok(Self { pattern, needs_single_lines: text.contains(r"\A") || text.contains(r"\z") })
     }
 
@@ -31,7 +32,7 @@ impl Grep {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if memchr::memchr3(ESCAPE, BACKSPACE, b'\r', line).is_some() {
-            self.pattern.is_match(shx::text::plain(line).as_bytes())
+            self.pattern.is_match(crate::text::plain(line).as_bytes())
         } else {
             self.pattern.is_match(line)
         }
