@@ -37,7 +37,9 @@ pub fn job(
     let unprotected = |error| Failure::cannot("set up the sandbox", &error);
     let profile: Option<Profile> =
         exec.sandbox.as_deref().map(frame::decode).transpose().map_err(unprotected)?;
-    let gate = profile.as_ref().map(Gate::open).transpose().map_err(unprotected)?.flatten();
+    let layout = profile.as_ref().map(Profile::layout).transpose();
+    let layout = layout.map_err(|error| Failure::new(error.to_string()))?;
+    let gate = layout.as_ref().map(Gate::open).transpose().map_err(unprotected)?.flatten();
     if let Some(terminal) = terminal {
         rustix::process::ioctl_tiocsctty(terminal)
             .map_err(|errno| Failure::cannot("take a terminal", &errno.into()))?;
@@ -61,7 +63,7 @@ pub fn job(
         }
         limits::set_mark(Some(exec.mark.0));
         if let Some(Err(error)) =
-            profile.as_ref().map(|profile| sandbox::enter(profile, gate.as_ref()))
+            layout.as_ref().map(|layout| sandbox::enter(layout, gate.as_ref()))
         {
             complaint.say(&[&[SANDBOX], error.to_string().as_bytes()].concat());
             return None;
@@ -74,8 +76,7 @@ pub fn job(
         arguments: &arguments.iter().map(CString::as_c_str).collect::<Vec<_>>(),
         environment: &exec.context.environment.entries().collect::<Vec<_>>(),
     };
-    let birth = if profile.is_some() { Birth::Copying } else { Birth::Borrowing };
-    match process::spawn(&image, birth, &prepare) {
+    match process::spawn(&image, Birth::Borrowing, &prepare) {
         Ok(pid) => Ok((pid, gate)),
         Err(error) => Err(explain(error, exec)),
     }

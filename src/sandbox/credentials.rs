@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::home::Home;
-use super::profile::Cover;
+use super::layout::Cover;
 use super::resolve::Resolved;
 
 /// Under the home directory.
@@ -89,6 +89,11 @@ const MIXED: &[&str] = &[
     ".config/pip/pip.conf",
     ".config/uv/uv.toml",
 ];
+
+/// The usual places of credentials, relative to the home directory.
+pub fn credential_paths() -> impl Iterator<Item = &'static str> {
+    SECRETS.iter().chain(MIXED).copied()
+}
 
 /// The credentials that exist, and what to do with each.
 pub fn find(home: &Home<'_>) -> Vec<(Resolved, Cover)> {

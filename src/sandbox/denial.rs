@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::profile::Cover;
-use super::{Network, Profile};
+use super::layout::Cover;
+use super::{Layout, Network, Profile};
 
 /// How programs report the errors that the sandbox causes, in lower case.
 const REFUSALS: &[&str] = &[
@@ -32,13 +32,20 @@ const SOCKETS: &[&str] = &["sock", "bind", "connect", "listen", "daemon", "bus"]
 impl Profile {
     /// What to tell the caller of a failed job, if its last output looks like a denial.
     pub fn explain(&self, output: &str) -> Option<String> {
-        let lines = || output.lines().rev().map(Line::new);
-        let reason = lines()
-            .find_map(|line| self.particular(&line))
-            .or_else(|| lines().any(|line| line.has(REFUSALS)).then(|| self.general()))?;
-        Some(format!("this may be the sandbox's doing: {reason}"))
+        let suspect = |line: &Line<'_>| [REFUSALS, BUSY, OFFLINE].iter().any(|all| line.has(all));
+        let lines: Vec<_> = output.lines().rev().map(Line::new).filter(suspect).collect();
+        let layout = (!lines.is_empty()).then(|| self.layout())?.ok()?;
+        let reason = lines
+            .iter()
+            .find_map(|line| layout.particular(line))
+            .or_else(|| lines.iter().any(|line| line.has(REFUSALS)).then(|| layout.general()))?;
+        Some(format!(
+            "this may be the sandbox's doing: {reason}. To run it outside, use --no-sandbox (over MCP, disable_sandbox), for which an agent needs approval"
+        ))
     }
+}
 
+impl Layout {
     fn particular(&self, line: &Line<'_>) -> Option<String> {
         let refused = line.has(REFUSALS);
         if self.network == Network::Off && (line.has(OFFLINE) || (refused && line.has(SOCKETS))) {
@@ -78,7 +85,7 @@ impl Profile {
         let project = &self.project;
         match self.root_of(project) {
             Some(_) => format!(
-                "a job can write only to {project:?}, $TMPDIR (not /tmp) and package caches, and cannot read credentials"
+                "a job can write only to {project:?}, $TMPDIR (not /tmp) and package caches, and cannot read credentials or reach other programs' Unix sockets"
             ),
             None => format!(
                 "{project:?} is read-only, as is any project that holds the home directory or that a rule denies; work in a project's own directory, or in $TMPDIR"

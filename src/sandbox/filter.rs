@@ -12,7 +12,7 @@ use seccompiler::{
 };
 
 use super::level::Kernel;
-use super::{Gate, Network, Profile};
+use super::{Gate, Layout, Network};
 use crate::sys::sandbox::Listener;
 
 /// The ioctls that choose who gets SIGIO, and the `fcntl` that does so through a pointer.
@@ -21,8 +21,8 @@ const SIOCSPGRP: i32 = 0x8902;
 const F_SETOWN_EX: i32 = 15;
 const SOCK_TYPE_MASK: u64 = 0xf;
 
-pub fn restrict(profile: &Profile, gate: Option<&Gate>) -> Result<(), Box<dyn Error>> {
-    let kernel = profile.kernel;
+pub fn restrict(layout: &Layout, gate: Option<&Gate>) -> Result<(), Box<dyn Error>> {
+    let kernel = layout.kernel;
     let unix_sockets = kernel.scopes_sockets()
         || match install_gate(kernel, gate) {
             Ok(()) => true,
@@ -31,7 +31,7 @@ pub fn restrict(profile: &Profile, gate: Option<&Gate>) -> Result<(), Box<dyn Er
             Err(error) => return Err(error),
         };
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    let mut program = refused(profile, unix_sockets)?.compile(refuse.clone())?;
+    let mut program = refused(layout, unix_sockets)?.compile(refuse.clone())?;
     if cfg!(target_arch = "x86_64") {
         // The x32 calls pass for this architecture's, under other numbers.
         let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
@@ -54,17 +54,17 @@ fn install_gate(kernel: Kernel, gate: Option<&Gate>) -> Result<(), Box<dyn Error
     Ok(gate.hand_over(&Listener::install(&program)?)?)
 }
 
-fn refused(profile: &Profile, unix_sockets: bool) -> Result<Calls, BackendError> {
+fn refused(layout: &Layout, unix_sockets: bool) -> Result<Calls, BackendError> {
     let mut calls = Calls::default();
     // Other families, such as vsock, lead to the host of a virtual machine.
     let mut families = vec![libc::AF_NETLINK];
-    if profile.network == Network::On {
+    if layout.network == Network::On {
         families.extend([libc::AF_INET, libc::AF_INET6]);
     }
     if unix_sockets {
         families.push(libc::AF_UNIX);
     }
-    if !profile.kernel.scopes_sockets() {
+    if !layout.kernel.scopes_sockets() {
         // Were the keeper to die, a listener of the job's own could answer in its place.
         let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
         calls.when(libc::SYS_seccomp, [(1, MaskedEq(listens), listens as i32)])?;
@@ -82,7 +82,7 @@ fn refused(profile: &Profile, unix_sockets: bool) -> Result<Calls, BackendError>
     let on_another = SeccompCondition::new(0, SeccompCmpArgLen::Dword, Ne, 0)?;
     let sets_limit = SeccompCondition::new(2, SeccompCmpArgLen::Qword, Ne, 0)?;
     calls.0.insert(libc::SYS_prlimit64, vec![SeccompRule::new(vec![on_another, sets_limit])?]);
-    if !profile.kernel.scopes_signals() {
+    if !layout.kernel.scopes_signals() {
         calls.when(libc::SYS_ioctl, [(1, Eq, FIOSETOWN)])?;
         calls.when(libc::SYS_ioctl, [(1, Eq, SIOCSPGRP)])?;
         calls.when(libc::SYS_fcntl, [(1, Eq, F_SETOWN_EX)])?;

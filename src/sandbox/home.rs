@@ -1,12 +1,9 @@
 //! Where the caller's tools keep their files.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use super::plan::{Error, existing};
 use super::resolve::Resolved;
 
 /// The home directory, and the variables that move things out of it.
@@ -54,28 +51,5 @@ impl Home<'_> {
 
     pub fn is_within(&self, dir: &Path) -> bool {
         self.dir.real.starts_with(dir)
-    }
-
-    /// A temporary directory that the project's sandboxed jobs share with nobody else. The system's
-    /// own holds other programs' sockets and files, and often other projects.
-    pub fn temp_dir(&self, project: &Path) -> Result<PathBuf, Error> {
-        let parent = self.variable("TMPDIR").and_then(|dir| Resolved::new(&dir).ok());
-        let parent = parent.map_or_else(|| existing(Path::new("/tmp")), Ok)?;
-        let user = rustix::process::geteuid().as_raw();
-        // FNV-1a, since the standard hasher may change between builds.
-        let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        let hash = project.as_os_str().as_bytes().iter().fold(0xcbf2_9ce4_8422_2325, mix);
-        let path = parent.real.join(format!("shx-{user}-{hash:016x}"));
-        let ready = match fs::DirBuilder::new().mode(0o700).create(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                let found = path.symlink_metadata();
-                match found.is_ok_and(|found| found.is_dir() && found.uid() == user) {
-                    true => Ok(()),
-                    false => Err(io::Error::other("it is not a directory of yours; set TMPDIR")),
-                }
-            }
-            result => result,
-        };
-        ready.map(|()| path.clone()).map_err(|cause| Error::Path { path, cause })
     }
 }

@@ -11,8 +11,8 @@ use std::{env, fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::profile::Cover;
-use super::{Gate, Network, Profile, Settings};
+use super::layout::Cover;
+use super::{Gate, Layout, Network, Settings};
 use crate::sys::sandbox::landlock_abi;
 
 const PROBE: &str = "--probe-sandbox";
@@ -155,7 +155,7 @@ pub fn probe_if_asked() -> Option<ExitCode> {
 fn probe(kernel: Kernel) -> io::Result<()> {
     // Any directory that is sure to exist will do, since nothing runs in this sandbox.
     let dir = PathBuf::from("/etc").canonicalize()?;
-    let profile = Profile {
+    let layout = Layout {
         kernel,
         network: Network::On,
         project: dir.clone(),
@@ -163,5 +163,5 @@ fn probe(kernel: Kernel) -> io::Result<()> {
         writable: vec![dir.clone()],
         covers: BTreeMap::from([(dir, Cover::Hidden)]),
     };
-    super::confine(&profile, Gate::open(&profile)?.as_ref())
+    super::confine(&layout, Gate::open(&layout)?.as_ref())
 }

@@ -1,6 +1,8 @@
 //! Confining a job with the kernel's own mechanisms. `man/sandbox.md` says what each level promises.
 //!
-//! The supervisor decides, as a [`Profile`]; the job's own process applies that with [`enter`].
+//! The supervisor decides, as a [`Profile`]. At each start the keeper looks at the file system and
+//! makes that a [`Layout`], which the job's own process applies with [`enter`].
+//!
 //! Landlock limits writes, signals, tracing and Unix sockets. A mount namespace hides credentials
 //! and protects paths inside the project, which Landlock cannot do, since its rules only ever add
 //! access. Seccomp closes what neither of them sees.
@@ -12,6 +14,7 @@ mod filter;
 mod gate;
 mod git;
 mod home;
+mod layout;
 mod level;
 mod mounts;
 mod plan;
@@ -23,10 +26,11 @@ mod settings;
 use std::path::Path;
 use std::{fmt, io};
 
+pub use credentials::credential_paths;
 pub use gate::Gate;
+pub use layout::Layout;
 pub use level::{Level, describe, level, probe_if_asked};
-pub use plan::{Error, Request};
-pub use profile::Profile;
+pub use profile::{Error, Profile, Request};
 use rustix::fd::OwnedFd;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::thread::CapabilitySet;
@@ -36,27 +40,27 @@ pub use settings::{Network, ProjectSettings, Settings};
 ///
 /// Its descriptors must be in place. It is left in `/`, and must change directory by path. After an
 /// error it is half confined, and may only report that and exit.
-pub fn enter(profile: &Profile, gate: Option<&Gate>) -> io::Result<()> {
-    confine(profile, gate)
+pub fn enter(layout: &Layout, gate: Option<&Gate>) -> io::Result<()> {
+    confine(layout, gate)
         .map_err(|error| io::Error::other(format!("cannot set up the sandbox: {error}")))
 }
 
-fn confine(profile: &Profile, gate: Option<&Gate>) -> io::Result<()> {
-    let level::Kernel { namespaces, .. } = profile.kernel;
+fn confine(layout: &Layout, gate: Option<&Gate>) -> io::Result<()> {
+    let level::Kernel { namespaces, .. } = layout.kernel;
     if namespaces {
         mounts::unshare()?;
     }
     let writable: Vec<OwnedFd> =
-        profile.writable.iter().map(|path| open_exactly(path)).collect::<Result<_, _>>()?;
+        layout.writable.iter().map(|path| open_exactly(path)).collect::<Result<_, _>>()?;
     let terminal = rules::terminal()?;
     if namespaces {
-        mounts::arrange(profile, &writable, terminal)?;
+        mounts::arrange(layout, &writable, terminal)?;
     }
     // The old directory lies beneath the new mounts, where nothing is hidden.
     rustix::process::chdir("/").context("/")?;
     drop_privileges().context("dropping capabilities")?;
-    rules::restrict(profile, &writable, terminal).context("Landlock")?;
-    filter::restrict(profile, gate).context("seccomp")
+    rules::restrict(layout, &writable, terminal).context("Landlock")?;
+    filter::restrict(layout, gate).context("seccomp")
 }
 
 /// Leaves root only its power over files and ids, and anyone else nothing. Under `no_new_privs`,
@@ -80,7 +84,7 @@ fn drop_privileges() -> io::Result<()> {
     Ok(rustix::thread::set_capabilities(None, sets)?)
 }
 
-/// A handle on a path of the profile. Those hold no symbolic links but a last one, so a link that
+/// A handle on a path of the layout. Those hold no symbolic links but a last one, so a link that
 /// another job has put there since is never followed.
 fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;

@@ -13,8 +13,8 @@ use rustix::mount::{
     OpenTreeFlags,
 };
 
-use super::profile::Cover;
-use super::{Context, Profile, open_exactly};
+use super::layout::Cover;
+use super::{Context, Layout, open_exactly};
 use crate::sys::sandbox::{make_read_only, unshare_mounts, unshare_user_and_mounts};
 
 pub const SHARED_MEMORY: &str = "/dev/shm";
@@ -40,9 +40,9 @@ pub fn unshare() -> io::Result<()> {
     .context("setting up a user namespace")
 }
 
-/// `writable` holds a handle on each of the profile's writable paths.
+/// `writable` holds a handle on each of the layout's writable paths.
 pub fn arrange(
-    profile: &Profile,
+    layout: &Layout,
     writable: &[OwnedFd],
     terminal: Option<BorrowedFd<'_>>,
 ) -> io::Result<()> {
@@ -50,18 +50,18 @@ pub fn arrange(
         writable.iter().map(|dir| copy(dir, "")).collect::<Result<_, _>>().context("mounting")?;
     make_read_only(CWD, c"/").context("making the file system read-only")?;
     // The temporary directory is about to be mounted over, which puts the stock out of sight.
-    let stock = Stock::new(profile).context("mounting a tmpfs")?;
+    let stock = Stock::new(layout).context("mounting a tmpfs")?;
     // A fresh one would hide a project that is kept there.
-    if !profile.writable.iter().any(|dir| dir.starts_with(SHARED_MEMORY))
+    if !layout.writable.iter().any(|dir| dir.starts_with(SHARED_MEMORY))
         && let Ok(place) = open_exactly(Path::new(SHARED_MEMORY))
     {
         attach(&stock.shared_memory, &place).context(SHARED_MEMORY)?;
     }
     separate_terminals(terminal).context(TERMINALS)?;
-    for ((copy, place), path) in copies.iter().zip(writable).zip(&profile.writable) {
+    for ((copy, place), path) in copies.iter().zip(writable).zip(&layout.writable) {
         attach(copy, place).context(path.display())?;
     }
-    for (index, (path, cover)) in profile.covers.iter().enumerate() {
+    for (index, (path, cover)) in layout.covers.iter().enumerate() {
         let apply = || {
             let place = open_exactly(path)?;
             let mount = stock.mount_for(index, cover, &place);
@@ -80,20 +80,20 @@ struct Stock {
 }
 
 impl Stock {
-    fn new(profile: &Profile) -> io::Result<Self> {
+    fn new(layout: &Layout) -> io::Result<Self> {
         let context = rustix::mount::fsopen("tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
         rustix::mount::fsconfig_create(&context)?;
         let plain = MountAttrFlags::MOUNT_ATTR_NODEV | MountAttrFlags::MOUNT_ATTR_NOSUID;
         let root = rustix::mount::fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, plain)?;
         // Before Linux 6.15, only what is attached somewhere can be copied.
-        attach(&root, &open_exactly(&profile.temp)?)?;
+        attach(&root, &open_exactly(&layout.temp)?)?;
 
         let umask = rustix::process::umask(Mode::empty());
         let create = |name: &str, mode, text| write(&root, name, OFlags::CREATE, mode, text);
         rustix::fs::mkdirat(&root, "shm", Mode::from(0o1777))?;
         rustix::fs::mkdirat(&root, "directory", Mode::empty())?;
         create("file", Mode::empty(), "")?;
-        for (index, cover) in profile.covers.values().enumerate() {
+        for (index, cover) in layout.covers.values().enumerate() {
             match cover {
                 Cover::Redacted(text) => create(&index.to_string(), Mode::RUSR, text)?,
                 Cover::Vacant => {
@@ -110,7 +110,7 @@ impl Stock {
         Ok(Self { root, shared_memory })
     }
 
-    /// The mount that gives `place` the profile's cover number `index`.
+    /// The mount that gives `place` the layout's cover number `index`.
     fn mount_for(&self, index: usize, cover: &Cover, place: &OwnedFd) -> io::Result<OwnedFd> {
         match cover {
             Cover::Pinned => copy(place, ""),

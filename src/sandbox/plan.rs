@@ -1,72 +1,35 @@
-//! From a project and the settings to a [`Profile`].
+//! From a [`Profile`] and what exists now to a [`Layout`].
 //!
 //! An earlier job may have changed anything that is writable, so nothing found there is allowed to
-//! widen the profile.
+//! widen the layout.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::git::Repository;
 use super::home::Home;
-use super::level::Kernel;
-use super::profile::Cover;
+use super::layout::Cover;
 use super::resolve::Resolved;
-use super::{Profile, ProjectSettings, Settings, caches, credentials};
+use super::{Error, Layout, Profile, caches, credentials};
 use crate::config::PROJECT_FILE;
-use crate::paths::Paths;
-
-pub struct Request<'a> {
-    pub project: &'a Path,
-    pub home: &'a Path,
-    /// The caller's own environment, without what the call adds to it.
-    pub env: &'a [(OsString, OsString)],
-    pub paths: &'a Paths,
-    pub settings: &'a Settings,
-    /// Of what they loosen, only what is trusted.
-    pub project_settings: &'a ProjectSettings,
-    /// Paths from permission rules, which no setting lifts. They need not exist.
-    pub deny_read: &'a [PathBuf],
-    pub deny_write: &'a [PathBuf],
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the sandbox cannot be set up here: {0}")]
-    Broken(String),
-    #[error("the sandbox cannot use {path:?}: {cause}")]
-    Path { path: PathBuf, cause: io::Error },
-    #[error("[sandbox] {key} has {entry:?}: {problem}; correct or remove that entry")]
-    Setting { key: &'static str, entry: String, problem: String },
-    #[error(
-        "the sandbox hides {hidden:?}, so a job cannot work in {wanted:?}; add that to [sandbox] allow_read, or work elsewhere"
-    )]
-    Hidden { hidden: PathBuf, wanted: PathBuf },
-    #[error(
-        "the sandbox cannot protect {path:?} inside {root:?}, which jobs may write to, {why}; move one of the two"
-    )]
-    Exposed { path: PathBuf, root: PathBuf, why: &'static str },
-}
 
 impl Profile {
-    pub fn new(request: &Request<'_>) -> Result<Self, Error> {
-        Self::on(Kernel::find(request.settings).map_err(Error::Broken)?, request)
-    }
-
-    pub(super) fn on(kernel: Kernel, request: &Request<'_>) -> Result<Self, Error> {
-        let home = Home { dir: existing(request.home)?, env: request.env };
+    pub fn layout(&self) -> Result<Layout, Error> {
+        let home = Home { dir: existing(self.home.as_ref())?, env: &self.places };
         // The links that lead to the project were the caller's choice.
-        let project = Resolved { links: Vec::new(), ..existing(request.project)? };
-        let profile = Self {
-            kernel,
-            network: request.settings.network,
-            temp: home.temp_dir(&project.real)?,
+        let project = Resolved { links: Vec::new(), ..existing(self.project.as_ref())? };
+        create_temp(self.temp())?;
+        let layout = Layout {
+            kernel: self.kernel,
+            network: self.network,
+            temp: self.temp().to_owned(),
             project: project.real.clone(),
             writable: Vec::new(),
             covers: BTreeMap::new(),
         };
-        let mut plan = Plan { request, home, project, profile, readable: Vec::new() };
+        let mut plan = Plan { profile: self, home, project, layout, readable: Vec::new() };
         let repository = Repository::of(&plan.project);
         let wanted = plan.allow(repository.as_ref())?;
         plan.hide()?;
@@ -76,10 +39,10 @@ impl Profile {
 }
 
 struct Plan<'a> {
-    request: &'a Request<'a>,
+    profile: &'a Profile,
     home: Home<'a>,
     project: Resolved,
-    profile: Profile,
+    layout: Layout,
     /// From `allow_read`.
     readable: Vec<PathBuf>,
 }
@@ -99,10 +62,10 @@ impl Entry<'_> {
 impl<'a> Plan<'a> {
     /// Settles what is writable and readable. Returns the directories that the job cannot do without.
     fn allow(&mut self, repository: Option<&Repository>) -> Result<Vec<PathBuf>, Error> {
-        let Request { settings, project_settings: local, .. } = self.request;
+        let Profile { user: settings, local, .. } = self.profile;
         let writes = self.grants("allow_write", &settings.allow_write, &local.allow_write)?;
         let reads = self.grants("allow_read", &settings.allow_read, &local.allow_read)?;
-        let mut wanted = vec![self.profile.temp.clone(), self.project.real.clone()];
+        let mut wanted = vec![self.layout.temp.clone(), self.project.real.clone()];
         let mut usual = vec![self.project.clone()];
         usual.extend(repository.map(|repository| repository.common.clone()));
         usual.extend(caches::find(&self.home));
@@ -125,7 +88,7 @@ impl<'a> Plan<'a> {
                 )));
             }
         }
-        let mut roots = vec![self.profile.temp.clone()];
+        let mut roots = vec![self.layout.temp.clone()];
         roots
             .extend(usual.iter().filter(|it| planted_link(it).is_none()).map(|it| it.real.clone()));
         for (entry, place) in &writes {
@@ -137,7 +100,7 @@ impl<'a> Plan<'a> {
         }
         roots.sort();
         roots.dedup_by(|inner, outer| inner.starts_with(outer));
-        self.profile.writable = roots;
+        self.layout.writable = roots;
         self.readable = reads.into_iter().map(|(_, place)| place.real).collect();
         Ok(wanted)
     }
@@ -169,7 +132,7 @@ impl<'a> Plan<'a> {
     }
 
     fn hide(&mut self) -> Result<(), Error> {
-        let Request { settings, project_settings: local, paths, deny_read, .. } = self.request;
+        let Profile { user: settings, local, state, deny_read, .. } = self.profile;
         let mut secrets = credentials::find(&self.home);
         if let Some(other) = self.home.variable("HOME").and_then(|dir| self.home.resolve(&dir).ok())
             && other.real != self.home.dir.real
@@ -199,11 +162,11 @@ impl<'a> Plan<'a> {
             }
         }
         // With SHX_HOME set, the usual supervisor's state is hidden as well.
-        for state in self.home.find(".local/state/shx").chain([existing(&paths.state)?]) {
+        for state in self.home.find(".local/state/shx").chain([existing(state.as_ref())?]) {
             self.require_protectable(&state.real)?;
             self.cover(&state, Cover::Hidden);
         }
-        for place in deny_read.iter().flat_map(|path| Resolved::new(path)) {
+        for place in deny_read.iter().flat_map(|path| Resolved::new(path.as_ref())) {
             self.cover(&place, Cover::Hidden);
         }
         Ok(())
@@ -223,11 +186,11 @@ impl<'a> Plan<'a> {
 
     /// Makes read-only whatever governs later jobs or runs outside the sandbox.
     fn protect(&mut self, repository: Option<&Repository>) -> Result<(), Error> {
-        let config = &self.request.paths.config;
+        let config = PathBuf::from(&self.profile.config);
         let mut paths = vec![config.clone(), self.home.dir.real.join(".claude")];
-        paths.extend(self.request.deny_write.iter().cloned());
+        paths.extend(self.profile.deny_write.iter().map(PathBuf::from));
         if let Some(dir) = config.ancestors().find_map(|path| self.home.resolve(path).ok())
-            && let Some(root) = self.profile.root_of(&dir.real)
+            && let Some(root) = self.layout.root_of(&dir.real)
         {
             self.require_protectable(&dir.real)?;
             if dir.real == root {
@@ -236,7 +199,7 @@ impl<'a> Plan<'a> {
             }
             paths.push(dir.real);
         }
-        if !self.profile.kernel.namespaces {
+        if !self.layout.kernel.namespaces {
             return Ok(());
         }
         let claude = self.project.real.join(".claude");
@@ -244,7 +207,7 @@ impl<'a> Plan<'a> {
             paths.extend(repository.protected());
             // Settings there run commands, and only what exists can be protected. Git does not
             // see an empty directory.
-            if self.profile.root_of(&claude).is_some() {
+            if self.layout.root_of(&claude).is_some() {
                 let _ = fs::create_dir(&claude);
             }
         }
@@ -273,8 +236,8 @@ impl<'a> Plan<'a> {
     }
 
     fn require_protectable(&self, path: &Path) -> Result<(), Error> {
-        match self.profile.root_of(path) {
-            Some(root) if !self.profile.kernel.namespaces => Err(Error::Exposed {
+        match self.layout.root_of(path) {
+            Some(root) if !self.layout.kernel.namespaces => Err(Error::Exposed {
                 path: path.to_owned(),
                 root: root.to_owned(),
                 why: "at the basic level",
@@ -287,36 +250,36 @@ impl<'a> Plan<'a> {
     fn cover(&mut self, place: &Resolved, cover: Cover) {
         let mut covers = Vec::new();
         for path in place.links.iter().chain([&place.real]) {
-            if let Some(root) = self.profile.root_of(path) {
+            if let Some(root) = self.layout.root_of(path) {
                 let way = path.ancestors().take_while(|ancestor| *ancestor != root);
                 covers.extend(way.map(|ancestor| (ancestor.to_owned(), Cover::Pinned)));
             }
         }
-        if cover.conceals() || self.profile.root_of(&place.real).is_some() {
+        if cover.conceals() || self.layout.root_of(&place.real).is_some() {
             covers.push((place.real.clone(), cover));
         }
         for (path, cover) in covers {
-            let slot = self.profile.covers.entry(path).or_insert(Cover::Pinned);
+            let slot = self.layout.covers.entry(path).or_insert(Cover::Pinned);
             *slot = cover.max(slot.clone());
         }
     }
 
-    fn finish(self, wanted: &[PathBuf]) -> Result<Profile, Error> {
+    fn finish(self, wanted: &[PathBuf]) -> Result<Layout, Error> {
         let denied: Vec<Resolved> =
-            self.request.deny_write.iter().flat_map(|path| self.resolve(path)).collect();
-        let mut profile = self.profile;
-        let concealed: Vec<PathBuf> = profile.concealed().map(Path::to_owned).collect();
+            self.profile.deny_write.iter().flat_map(|path| self.resolve(path.as_ref())).collect();
+        let mut layout = self.layout;
+        let concealed: Vec<PathBuf> = layout.concealed().map(Path::to_owned).collect();
         let hider = |path: &Path| concealed.iter().find(|hidden| path.starts_with(hidden));
         if let Some((wanted, hidden)) = wanted.iter().find_map(|path| Some((path, hider(path)?))) {
             return Err(Error::Hidden { hidden: hidden.clone(), wanted: wanted.clone() });
         }
-        profile.writable.retain(|root| {
+        layout.writable.retain(|root| {
             let is_denied = denied.iter().any(|place| root.starts_with(&place.real));
-            *root == profile.temp || !(is_denied || hider(root).is_some())
+            *root == layout.temp || !(is_denied || hider(root).is_some())
         });
         // Each cover costs a mount. One is needless beneath another that does as much.
         let mut outer: Option<PathBuf> = None;
-        profile.covers.retain(|path, cover| {
+        layout.covers.retain(|path, cover| {
             if hider(path).is_some_and(|hidden| hidden != path) {
                 return false;
             }
@@ -328,10 +291,24 @@ impl<'a> Plan<'a> {
                 }
             }
         });
-        Ok(profile)
+        Ok(layout)
     }
 }
 
 pub(super) fn existing(path: &Path) -> Result<Resolved, Error> {
     Resolved::new(path).map_err(|cause| Error::Path { path: path.to_owned(), cause })
+}
+
+/// Its name can be guessed, and its parent is open to other users.
+fn create_temp(path: &Path) -> Result<(), Error> {
+    let user = rustix::process::geteuid().as_raw();
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() && found.uid() == user => Ok(()),
+        Ok(_) => Err(io::Error::other("it is not a directory of yours; set TMPDIR")),
+        Err(_) => match fs::DirBuilder::new().mode(0o700).create(path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return create_temp(path),
+            made => made,
+        },
+    }
+    .map_err(|cause| Error::Path { path: path.to_owned(), cause })
 }

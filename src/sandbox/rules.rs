@@ -12,7 +12,7 @@ use landlock::{
 use rustix::fs::FileType;
 
 use super::mounts::{SHARED_MEMORY, TERMINALS};
-use super::{Profile, open_exactly};
+use super::{Layout, open_exactly};
 
 /// Those that a job may write to: sinks, terminals, and graphics cards for computing on.
 const DEVICES: &[&str] = &[
@@ -39,13 +39,13 @@ pub fn terminal() -> io::Result<Option<BorrowedFd<'static>>> {
     Ok(streams.into_iter().find(|stream| rustix::termios::isatty(stream)))
 }
 
-/// `writable` holds a handle on each of the profile's writable paths.
+/// `writable` holds a handle on each of the layout's writable paths.
 pub fn restrict(
-    profile: &Profile,
+    layout: &Layout,
     writable: &[OwnedFd],
     terminal: Option<BorrowedFd<'_>>,
 ) -> Result<(), Box<dyn Error>> {
-    let kernel = profile.kernel;
+    let kernel = layout.kernel;
     // Rights that a later ABI adds would be denied everywhere, so the newest one is named.
     let abi = ABI::from(i32::from(kernel.abi)).min(ABI::V9);
     let mut handled = AccessFs::from_write(abi);
@@ -68,9 +68,9 @@ pub fn restrict(
         rules.allow(dir, files)?;
     }
     if kernel.scopes_sockets() {
-        rules.allow_path(&profile.temp, AccessFs::ResolveUnix.into())?;
+        rules.allow_path(&layout.temp, AccessFs::ResolveUnix.into())?;
     }
-    let concealed: Vec<&Path> = profile.concealed().collect();
+    let concealed: Vec<&Path> = layout.concealed().collect();
     if kernel.namespaces || !concealed.iter().any(|path| path.starts_with(SHARED_MEMORY)) {
         rules.allow_path(Path::new(SHARED_MEMORY), files)?;
     }

@@ -33,7 +33,7 @@ impl Default for Settings {
 }
 
 /// In a project's `.shx.toml`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectSettings {
     pub allow_write: Vec<String>,

@@ -16,7 +16,7 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags,
 };
 
-use super::Profile;
+use super::Layout;
 use crate::sys::sandbox::{Answer, Listener};
 
 /// Made by the keeper before it forks the job, and served until the job's tree is empty.
@@ -29,12 +29,12 @@ pub struct Gate {
 
 impl Gate {
     /// Nothing, where the kernel needs no help.
-    pub fn open(profile: &Profile) -> io::Result<Option<Self>> {
-        if profile.kernel.scopes_sockets() {
+    pub fn open(layout: &Layout) -> io::Result<Option<Self>> {
+        if layout.kernel.scopes_sockets() {
             return Ok(None);
         }
         let (keeper_end, job_end) = UnixDatagram::pair()?;
-        Ok(Some(Self { keeper_end, job_end, listener: None, temp: profile.temp.clone() }))
+        Ok(Some(Self { keeper_end, job_end, listener: None, temp: layout.temp.clone() }))
     }
 
     /// Called in the job's process.
