@@ -57,6 +57,22 @@ pub enum Outcome {
     Unfinished,
 }
 
+impl Outcome {
+    pub fn value(&self) -> Option<&str> {
+        match self {
+            Self::Value(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Error(text) | Self::Interrupted(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Message {
     /// An earlier call's result is waiting for somebody: where does its output end?
@@ -81,14 +97,26 @@ pub struct Channel {
     outgoing: Vec<u8>,
     sent: usize,
     incoming: Vec<u8>,
+    next: Option<Message>,
     closed: bool,
 }
 
 impl Channel {
-    pub fn new(socket: OwnedFd) -> io::Result<Self> {
-        let socket = UnixStream::from(socket);
+    /// With no socket, it is closed from the start.
+    pub fn new(socket: Option<OwnedFd>) -> io::Result<Self> {
+        let socket = match socket {
+            Some(socket) => UnixStream::from(socket),
+            None => UnixStream::pair()?.0,
+        };
         socket.set_nonblocking(true)?;
-        Ok(Self { socket, outgoing: Vec::new(), sent: 0, incoming: Vec::new(), closed: false })
+        Ok(Self {
+            socket,
+            outgoing: Vec::new(),
+            sent: 0,
+            incoming: Vec::new(),
+            next: None,
+            closed: false,
+        })
     }
 
     pub fn send(&mut self, request: Request) {
@@ -132,6 +160,23 @@ impl Channel {
 
     /// The next message, if all of it has arrived.
     pub fn receive(&mut self) -> io::Result<Option<Message>> {
+        self.peek()?;
+        Ok(self.next.take())
+    }
+
+    pub fn peek(&mut self) -> io::Result<Option<&Message>> {
+        if self.next.is_none() {
+            self.next = self.read()?;
+        }
+        Ok(self.next.as_ref())
+    }
+
+    /// Expects nothing more than what has arrived.
+    pub fn close(&mut self) {
+        self.closed = true;
+    }
+
+    fn read(&mut self) -> io::Result<Option<Message>> {
         self.flush();
         let room = LONGEST_FRAME.saturating_sub(self.incoming.len()) as u64;
         match (&self.socket).take(room).read_to_end(&mut self.incoming) {
@@ -198,7 +243,7 @@ mod tests {
 
     fn pair() -> (Channel, UnixStream) {
         let (client, driver) = UnixStream::pair().unwrap();
-        (Channel::new(client.into()).unwrap(), driver)
+        (Channel::new(Some(client.into())).unwrap(), driver)
     }
 
     #[test]

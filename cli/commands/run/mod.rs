@@ -8,6 +8,7 @@ use std::io;
 use std::os::fd::AsFd;
 
 pub use options::Options;
+pub use request::call_timeout;
 use request::{Plan, Stay};
 use shx::client::{Client, report};
 use shx::job::{Failure, Input, JobInfo, exit};

@@ -148,6 +148,18 @@ pub fn plan(mut options: Options, client: &mut Client) -> Result<Plan> {
     })
 }
 
+/// The timeout of a call that is not a run, by the same rules.
+pub fn call_timeout(
+    asked: Option<TimeLimit>,
+    json: bool,
+    client: &Client,
+) -> Result<Option<Duration>> {
+    let config = Config::load(&client.paths.config)?;
+    let setting = ProjectConfig::load(client.caller.project.path())?.timeout.or(config.timeout);
+    let stay = if !json && plumbing::stdout_keeps_data() { Stay::Redirected } else { Stay::Live };
+    Ok(timeout(asked, setting, &config, stay, client))
+}
+
 fn timeout(
     asked: Option<TimeLimit>,
     setting: Option<TimeLimit>,
