@@ -21,52 +21,49 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result {
-    let jobs = Client::from_env()?.jobs(&Request::List(if options.all {
-        Scope::All
-    } else {
-        Scope::Recent
-    }))?;
+    let mut client = Client::from_env()?;
+    let jobs = client.jobs(&Request::List(if options.all { Scope::All } else { Scope::Recent }))?;
     if options.json {
         console::print_json(&jobs)?;
     } else if jobs.is_empty() {
         notice("no jobs; `shx run --bg COMMAND` starts one");
     } else {
-        print(&jobs)?;
+        print(&client, &jobs)?;
     }
     Ok(0)
 }
 
 pub fn welcome() -> Result {
-    match &Client::from_env()?.jobs(&Request::List(Scope::Recent))?[..] {
+    let mut client = Client::from_env()?;
+    match &client.jobs(&Request::List(Scope::Recent))?[..] {
         [] => console::print(format_args!(
             "No jobs yet.\n\n{}\n\n`shx --help` lists every command.",
             crate::args::EXAMPLES
         ))?,
-        jobs => print(jobs)?,
+        jobs => print(&client, jobs)?,
     }
     Ok(0)
 }
 
-fn print(jobs: &[JobInfo]) -> Result<()> {
+fn print(client: &Client, jobs: &[JobInfo]) -> Result<()> {
+    let here = client.caller.project.lossy();
+    let is_all_here = jobs.iter().all(|job| job.project == here);
     let row = |job: &JobInfo| {
         let if_alive =
             |text: String| Cell::new(if job.processes > 0 { text } else { String::new() });
         [
             Cell::new(job.id),
             Cell::new(job.name.as_ref().map_or("", |name| name.as_str())),
+            Cell::new(if is_all_here { "" } else { render::project(job) }),
             Cell::styled(render::state(job), render::state_style(job)),
             Cell::new(render::run_time(job).map(compact).unwrap_or_default()),
             if_alive(format!("{:.0}%", job.cpu_percent)),
             if_alive(Size(job.memory_bytes).to_string()),
             Cell::new(render::ports(job)),
-            Cell::new(
-                job.description
-                    .as_ref()
-                    .map_or_else(|| job.command.clone(), |text| format!("{text}: {}", job.command)),
-            ),
+            Cell::new(render::purpose(job)),
         ]
     };
-    let headings = ["ID", "NAME", "STATE", "TIME", "CPU", "MEMORY", "PORTS", "COMMAND"];
+    let headings = ["ID", "NAME", "PROJECT", "STATE", "TIME", "CPU", "MEMORY", "PORTS", "COMMAND"];
     console::write(
         table::render(Some(headings), &jobs.iter().map(row).collect::<Vec<_>>()).as_bytes(),
     )

@@ -98,7 +98,7 @@ fn facts(job: &JobInfo, spec: &Spec) -> Vec<(&'static str, Option<String>)> {
         ),
         ("restarts", (job.restarts > 0).then(|| job.restarts.to_string())),
         ("max memory", spec.max_memory.map(|bytes| Size(bytes).to_string())),
-        ("ports", some(render::ports(job))),
+        ("listens at", render::addresses(job)),
         ("output", Some(format!("{}{dropped}, {kind}", Size(job.output_bytes)))),
         ("started by", job.agent.then(|| "an agent".to_owned())),
         ("sandboxed", job.sandboxed.then(|| "yes".to_owned())),

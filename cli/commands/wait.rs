@@ -83,6 +83,9 @@ pub fn conclude(client: &mut Client, job: &JobInfo, how: Ending, goal: &Goal) ->
                 "not ready yet".to_owned()
             };
             notice(format_args!("job {} is {what}, and carries on", job.id));
+            if *goal != Goal::Exit {
+                ending::clues(job);
+            }
             ending::awaited_input(job);
             exit::STILL_RUNNING
         }

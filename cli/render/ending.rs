@@ -5,6 +5,7 @@ use std::time::Duration;
 use shx::job::{JobId, JobInfo, State, exit};
 use shx::units::{brief, count};
 
+use super::{addresses, is_prompting};
 use crate::console::notice;
 
 pub fn notes(job: &JobInfo) {
@@ -27,19 +28,24 @@ pub fn ended(job: &JobInfo) -> u8 {
 
 pub fn ended_unready(job: &JobInfo) -> u8 {
     let status = ended(job);
-    notice(format_args!("job {} ended with status {status} before it was ready", job.id));
+    notice(format_args!("job {} is not ready: it ended with status {status}", job.id));
     status.max(1)
 }
 
 pub fn ready(job: &JobInfo) -> u8 {
-    let addresses: Vec<_> = job.ports.iter().map(|port| format!("localhost:{port}")).collect();
-    let place = if addresses.is_empty() {
-        String::new()
-    } else {
-        format!(", listening on {}", addresses.join(" and "))
-    };
-    notice(format_args!("job {} is ready{place}", job.id));
+    match addresses(job) {
+        Some(addresses) => notice(format_args!("job {} is ready at {addresses}", job.id)),
+        None => notice(format_args!("job {} is ready", job.id)),
+    }
     0
+}
+
+/// What may explain why a job that is still running is not ready.
+pub fn clues(job: &JobInfo) {
+    notes(job);
+    if let Some(addresses) = addresses(job) {
+        notice(format_args!("job {} listens at {addresses}", job.id));
+    }
 }
 
 pub fn needs_approval(job: &JobInfo) -> u8 {
@@ -61,6 +67,9 @@ pub fn promoted(job: &JobInfo, after: Option<Duration>, awaits_readiness: bool) 
         )),
         None => notice(format_args!("job {id} is now in the background")),
     }
+    if awaits_readiness {
+        clues(job);
+    }
     awaited_input(job);
     notice(format_args!(
         "follow it with `shx tail -f {id}`, wait with `shx wait {id}`, or end it with `shx kill {id}`"
@@ -68,7 +77,7 @@ pub fn promoted(job: &JobInfo, after: Option<Duration>, awaits_readiness: bool) 
 }
 
 pub fn awaited_input(job: &JobInfo) {
-    if job.waiting_for_input {
+    if is_prompting(job) {
         notice(format_args!(
             "job {0} is waiting for input; answer with `shx attach {0}` or `shx send {0} TEXT`",
             job.id

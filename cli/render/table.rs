@@ -53,7 +53,8 @@ pub fn render<const N: usize>(headings: Option<[&str; N]>, rows: &[[Cell; N]]) -
     table
 }
 
-fn fit(text: &str, room: Option<usize>) -> String {
+/// Cuts text to so many columns, with a mark where it was cut.
+pub fn fit(text: &str, room: Option<usize>) -> String {
     let Some(mut room) = room.filter(|&room| text.width() > room) else { return text.to_owned() };
     let fits = |c: &char| {
         room = room.saturating_sub(c.width().unwrap_or(0));

@@ -13,11 +13,17 @@ mod tests;
 mod tree;
 
 pub use busy_port::{BusyPort, busy_port};
-pub use ports::{Holder, listener, ports};
+pub use ports::{Holder, Listening, listener, listening};
 pub use sampler::{Process, Sample, Sampler, Usage, Watch};
 pub use tree::{Member, ancestors, descendants};
 
 pub use crate::sys::inspect::InputId;
+use crate::sys::inspect::proportional_memory;
+
+/// The job's memory with a page that its processes share counted once. Far slower than a sample.
+pub fn memory_counted_once(keeper: u32) -> u64 {
+    descendants(keeper).iter().filter_map(|member| proportional_memory(member.pid)).sum()
+}
 
 /// Whether a process of the job is blocked reading `input`. Only the keeper itself can tell: Yama
 /// shows a process's system call to its ancestors alone.

@@ -1,5 +1,6 @@
 //! Tests on real processes, under a small stand-in for the keeper.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -147,6 +148,11 @@ fn until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+fn ports(keeper: u32) -> Vec<u16> {
+    let ports: BTreeSet<u16> = listening(keeper).iter().map(Listening::port).collect();
+    ports.into_iter().collect()
+}
+
 fn is_installed(program: &str) -> bool {
     let found = Command::new(program).arg("--version").output().is_ok();
     if !found {
@@ -291,7 +297,7 @@ input()'"
     let pid: u32 = job.number();
     let mut expected: Vec<u16> = vec![job.number(), job.number()];
     TcpStream::connect(("127.0.0.1", expected[0])).unwrap();
-    assert_eq!(listener(expected[0]), Some(Holder { pid, name: "python3".into() }));
+    assert_eq!(listener(expected[0]), Some(Holder::Process { pid, name: "python3".into() }));
     expected.sort_unstable();
     expected.dedup();
     assert_eq!(ports(job.pid()), expected);

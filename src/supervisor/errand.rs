@@ -4,14 +4,20 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
+
 use super::job::Job;
 use super::task::apply;
 use super::{Supervisor, Task, goal};
+use crate::inspect;
 use crate::job::life::{Awaiting, Event, GRACE, Life, Phase};
 use crate::job::{Cause, Failure, JobId};
 use crate::units::Timestamp;
 
 const MEMORY_INTERVAL: Duration = Duration::from_millis(100);
+const SECOND_LOOK: Duration = Duration::from_millis(10);
+/// After a costly look at a job's memory, the pause is this many times as long as the look.
+const REST: u32 = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Errand {
@@ -52,7 +58,7 @@ async fn run(supervisor: Supervisor, job: Rc<Job>, errand: Errand) {
         }
         Errand::Alarm(alarm) => {
             while Timestamp::now() < alarm {
-                tokio::time::sleep(alarm.since(Timestamp::now())).await;
+                sleep(alarm.since(Timestamp::now())).await;
             }
             apply(supervisor, &job, Event::Alarm);
         }
@@ -87,8 +93,21 @@ async fn readiness(supervisor: Supervisor, job: &Rc<Job>) {
 async fn memory(supervisor: Supervisor, job: &Rc<Job>) {
     let Some(limit) = job.record.borrow().spec.max_memory else { return };
     job.until(|life: &Life| life.phase != Phase::Starting).await;
-    while job.sample(supervisor).memory_bytes <= limit {
-        tokio::time::sleep(MEMORY_INTERVAL).await;
+    // A sample counts a page once for each process that shares it, so it only raises suspicion.
+    let exceeds = || {
+        job.sample(supervisor).memory_bytes > limit
+            && job.keeper_pid().is_some_and(|keeper| inspect::memory_counted_once(keeper) > limit)
+    };
+    loop {
+        let start = Instant::now();
+        if exceeds() {
+            // Between vfork and exec, a child has all of its parent's memory as its own.
+            sleep(SECOND_LOOK).await;
+            if exceeds() {
+                break;
+            }
+        }
+        sleep(MEMORY_INTERVAL.max(start.elapsed() * REST)).await;
     }
     // A process that is eating memory would eat much more in a full grace period.
     apply(supervisor, job, Event::Stop { cause: Cause::OutOfMemory, grace: GRACE / 5 });

@@ -11,6 +11,7 @@ use super::job::{Job, Waiting};
 use super::link::Link;
 use super::registry::{Intent, can_see};
 use super::{Stage, Supervisor, capture, retention, until, within};
+use crate::inspect::Usage;
 use crate::job::{Failure, JobInfo, JobRef};
 use crate::keeper::wire::Order;
 use crate::protocol::preamble::Version;
@@ -142,6 +143,19 @@ pub fn status(supervisor: Supervisor) -> Reply {
     })
 }
 
+/// Whoever hears that a job is ready wants to know where it listens.
+fn add_usage(supervisor: Supervisor, info: &mut JobInfo) {
+    let job = supervisor.registry.borrow().get(info.id);
+    if let Some(job) = job.filter(|job| info.pid.is_some() && job.life().pid == info.pid) {
+        Usage {
+            processes: info.processes,
+            cpu_percent: info.cpu_percent,
+            memory_bytes: info.memory_bytes,
+            ports: info.ports,
+        } = job.sample(supervisor);
+    }
+}
+
 /// Ends only when the client goes, or the supervisor does.
 pub async fn events(supervisor: Supervisor, link: &Link, peer: &Peer) -> Result<Reply, Trouble> {
     let mut events = supervisor.events.subscribe();
@@ -158,7 +172,10 @@ pub async fn events(supervisor: Supervisor, link: &Link, peer: &Peer) -> Result<
         match attended(link, next).await? {
             Ok((_, job))
                 if peer.caller.via == Via::Mcp && job.project != peer.caller.project.lossy() => {}
-            Ok((at, job)) => link.queue(&Reply::Event { at, job }),
+            Ok((at, mut job)) => {
+                add_usage(supervisor, &mut job);
+                link.queue(&Reply::Event { at, job })
+            }
             Err(RecvError::Lagged(missed)) => link.queue(&Reply::Missed(missed)),
             Err(RecvError::Closed) => return Ok(Reply::Done),
         }

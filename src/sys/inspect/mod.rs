@@ -5,7 +5,9 @@
 mod input;
 mod process;
 mod sockets;
+mod support;
 
 pub use input::InputId;
-pub use process::{Stat, children, cores, cpu_clock, every_pid, uptime};
+pub use process::{Stat, children, cores, cpu_clock, every_pid, proportional_memory, uptime};
 pub use sockets::{Listener, SocketId, listeners, sockets};
+pub use support::{input_obstacle, tree_obstacle};

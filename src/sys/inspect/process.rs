@@ -59,6 +59,17 @@ pub fn cpu_clock(pid: u32) -> Option<Duration> {
     found.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
+/// Resident memory, with each shared page divided among those who share it. The kernel walks the
+/// process's page tables to tell. For one that may not be looked into, plain resident memory.
+pub fn proportional_memory(pid: u32) -> Option<u64> {
+    let field = |file: &str, name: &str| {
+        let text = read_text(&format!("/proc/{pid}/{file}"))?;
+        let value = text.lines().find_map(|line| line.strip_prefix(name))?;
+        Some(value.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+    };
+    field("smaps_rollup", "Pss:").or_else(|| field("status", "VmRSS:"))
+}
+
 /// The time since boot, which is the clock of [`Stat::started`].
 pub fn uptime() -> Duration {
     Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
@@ -80,6 +91,8 @@ pub struct Stat {
     pub reaped_cpu: Duration,
     /// Since boot.
     pub started: Duration,
+    /// Its first thread is running, or waits only for a core or the disk.
+    pub busy: bool,
     /// In an interruptible wait: neither running nor stopped.
     pub(super) asleep: bool,
     /// The device number of its controlling terminal.
@@ -109,6 +122,7 @@ impl Stat {
             ended: matches!(fields[0], "Z" | "X") && field(20)? <= 1,
             reaped_cpu: ticks(16)? + ticks(17)?,
             started: ticks(22)?,
+            busy: matches!(fields[0], "R" | "D"),
             asleep: fields[0] == "S",
             terminal: u64::from(field(7)? as u32),
             in_foreground: field(5)? == field(8)?,
