@@ -43,14 +43,16 @@ fn a_foreground_run_happens_once_and_is_whole() {
     at_every_write(script, |home, run| {
         assert_eq!(run.exits(42).prints("input\n").stderr, sequence(1, 3));
         assert_eq!((home.read("runs").as_str(), home.jobs().len()), ("ran\n", 2));
-        home.shx(&["wait", "2"]).exits(42);
+        home.shx(&["wait", &home.newest_job()]).exits(42);
     });
 }
 
 #[test]
 fn a_background_job_starts_once_and_is_killed() {
-    let script = "set -e; id=$(shx run --bg 'echo ran >>runs; echo up; touch ready; exec sleep 600')
-                  until [ -e ready ]; do sleep 0.01; done; shx kill $id >&2; shx tail $id; shx wait $id";
+    let script =
+        "set -e; id=$(shx run --bg 'echo ran >>runs; echo up; touch ready; exec sleep 600')
+                  until [ -e ready ]; do sleep 0.01; done
+                  shx kill $id >&2; shx tail $id; shx wait $id";
     at_every_write(script, |home, run| {
         run.exits(143).prints("up\n");
         assert_eq!((home.read("runs").as_str(), home.jobs().len()), ("ran\n", 2));
@@ -60,7 +62,7 @@ fn a_background_job_starts_once_and_is_killed() {
 
 #[test]
 fn a_promoted_jobs_output_is_neither_missed_nor_repeated() {
-    let script = "mkfifo gate; shx run -t 100ms 'echo a; true <gate; echo b; exit 42'; true >gate
-                  shx wait 2; status=$?; shx tail --new 2; exit $status";
+    let script = "mkfifo gate; shx run -n job -t 100ms 'echo a; true <gate; echo b; exit 42'
+                  exec 3<>gate; shx wait job; status=$?; shx tail --new job; exit $status";
     at_every_write(script, |_, run| drop(run.exits(42).prints("a\nb\n")));
 }

@@ -110,7 +110,7 @@ impl fmt::Debug for Outcome {
 
 /// Both ends of `text`, safe to print on the terminal that runs the tests.
 pub(super) fn excerpt(text: &str) -> String {
-    const END: usize = 1500;
+    const END: usize = 600;
     let text = if text.len() > 3 * END {
         let head = &text[..text.floor_char_boundary(END)];
         let tail = &text[text.floor_char_boundary(text.len() - END)..];

@@ -62,7 +62,7 @@ fn umask_and_limits_are_the_callers() {
 #[test]
 fn the_first_callers_soft_limits_and_umask_are_not_passed_on() {
     let home = Home::ordinary_user();
-    home.bash("umask 777; ulimit -S -n 100 -f 1 -t 1000; shx run true").ok();
+    home.bash("umask 073; ulimit -S -n 100 -f 1 -t 1000; shx run true").ok();
     home.shx(&["run", SOFT_LIMITS]).prints(home.bash(SOFT_LIMITS).stdout).quiet();
     let id = home.start(&["head -c 2000000 /dev/zero"]);
     home.shx(&["wait", &id]).ok();

@@ -22,7 +22,7 @@ fn the_result_is_the_job_with_its_output() {
     assert_eq!(result["output"], "a\nb\n");
     assert_eq!(result["omitted_chars"], 0);
     assert_eq!(result["promoted"], false);
-    for (field, value) in home.job(&result["id"].to_string()).as_object().unwrap() {
+    for (field, value) in home.jobs()[0].as_object().unwrap() {
         assert_eq!(&result[field], value, "{field}");
     }
 }
