@@ -5,8 +5,11 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use shx::protocol::frame::Outbox;
 use shx::protocol::preamble::{self, Purpose};
+use shx::protocol::{Caller, Message, Request, Via};
 
 use crate::support::{Home, PATIENCE, Role, eventually, skip};
 
@@ -157,4 +160,18 @@ fn another_user_can_neither_read_nor_connect() {
         python.feed(preamble::write(Purpose::Client)).prints("b''\n");
     }
     assert_eq!(mine.job(&id)["state"], "running");
+}
+
+#[test]
+fn a_client_that_asks_and_never_listens_is_made_to_wait() {
+    let home = Home::new();
+    home.start(&["sleep", "600"]);
+    let mut asking = Outbox::default();
+    let caller = Caller { project: Default::default(), via: Via::Cli, mode: None };
+    (0..1000).for_each(|_| asking.push(&Message::Call(caller.clone(), Request::Status), &[]));
+    let mut deaf = connect(&home, &preamble::write(Purpose::Client));
+    deaf.set_write_timeout(Some(Duration::from_secs(1))).unwrap();
+    // Far more answers than a socket holds. A supervisor that takes every question is hoarding them.
+    assert!((0..300).any(|_| deaf.write_all(asking.unsent()).is_err()));
+    home.shx(&["run", "echo hi"]).ok().prints("hi\n");
 }
