@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::{Home, bytes_under, entries_under, sequence};
+use crate::support::{Home, bytes_under, entries_under, eventually, sequence};
 
 fn journal(home: &Home) -> PathBuf {
     home.state().join("jobs.jsonl")
@@ -155,4 +155,23 @@ fn many_short_runs_leave_disk_and_descriptors_flat() {
     runs(1000);
     assert!(home.supervisor().descriptors() <= descriptors + 8);
     assert!(bytes_under(&home.state()) < 1_500_000, "{}", bytes_under(&home.state()));
+}
+
+#[test]
+fn deleting_the_output_directory_costs_no_later_output() {
+    let home = Home::new();
+    let gate = home.gate();
+    let id = home.start(&[&format!("echo before; {gate}; seq 1000")]);
+    home.await_output(&id, "before");
+    let output = home.state().join("output");
+    fs::remove_dir_all(&output).unwrap();
+    eventually("the directory is back", || output.exists());
+    gate.release();
+    home.shx(&["wait", &id]).ok();
+    let kept = home.output(&id);
+    assert!(kept.ends_with(&sequence(1, 1000)), "{kept}");
+    assert_eq!(
+        home.job(&id)["dropped_bytes"],
+        "before\n".len() + sequence(1, 1000).len() - kept.len()
+    );
 }

@@ -134,3 +134,10 @@ fn a_deadline_ends_with_its_job() {
     assert!(matches!(first.code, 0 | 124));
     home.shx(&["run", "true; sleep 0.8"]).ok();
 }
+
+#[test]
+fn a_job_that_stops_itself_still_reaches_the_timeout() {
+    let home = Home::new();
+    home.shx(&["run", "-t", "300ms", "kill -STOP $$"]).exits(75);
+    home.await_state(&home.newest_job(), "paused");
+}
