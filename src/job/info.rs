@@ -136,9 +136,17 @@ impl JobInfo {
 
 /// The endings that the state alone does not explain.
 fn why_it_ended(record: &Record) -> Option<String> {
-    Some(match &record.life.outcome()?.cause {
+    let outcome = record.life.outcome()?;
+    Some(match &outcome.cause {
         Cause::Natural | Cause::Killed => return None,
-        Cause::TimedOut => "stopped at its time limit".to_owned(),
+        Cause::TimedOut
+            if shell::starts_with_sleep(&record.spec.command)
+                && record.life.deadline.is_none_or(|deadline| outcome.at < deadline) =>
+        {
+            "stopped at its timeout, because it begins with `sleep`; --bg would have kept it"
+                .to_owned()
+        }
+        Cause::TimedOut => "stopped at its deadline".to_owned(),
         Cause::OutOfMemory => {
             format!(
                 "stopped for using more memory than --max-memory {}",
