@@ -16,6 +16,8 @@ pub struct Context {
     pub umask: u32,
     pub limits: ResourceLimits,
     pub niceness: i32,
+    /// Only to compare: a job cannot be given groups that the supervisor lacks.
+    pub groups: BTreeSet<u32>,
 }
 
 impl Context {
@@ -32,6 +34,7 @@ impl Context {
             umask: umask.bits(),
             limits: ResourceLimits::current(),
             niceness: rustix::process::getpriority_process(None).unwrap_or(0),
+            groups: crate::sys::limits::groups(),
         }
     }
 }

@@ -210,6 +210,12 @@ impl<'a> Output<'a> {
         self.ring.skip(end.saturating_sub(self.end()));
     }
 
+    /// Carries on in new files, after the old ones were deleted.
+    pub fn forget_files(&mut self) {
+        self.spool.erase();
+        self.fault = self.catch_up().err().map(|error| (Instant::now(), error));
+    }
+
     /// Drops everything.
     pub fn erase(&mut self) {
         self.spool.erase();

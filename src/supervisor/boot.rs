@@ -115,7 +115,7 @@ fn detach() -> io::Result<()> {
     rustix::thread::set_name(c"shx-supervisor")?;
     std::env::set_current_dir("/")?;
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
-    let _ = rustix::process::setpriority_process(None, 0);
+    limits::reset_scheduling();
     signal::unblock_all();
     signal::treat_children(signal::Children::Awaited);
     limits::raise();

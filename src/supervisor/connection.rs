@@ -93,7 +93,8 @@ async fn converse(supervisor: Supervisor, link: &Link, pid: u32) -> Option<()> {
                 Err(Trouble::Failed(failure)) => link.queue(&Reply::Failed(failure)),
                 Err(Trouble::Broken) => return None,
             }
-            link.push();
+            // A client that asks and never listens waits here, instead of filling memory.
+            link.flush().await.ok()?;
         }
         message = link.receive().await.ok()?;
     }

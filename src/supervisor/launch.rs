@@ -257,6 +257,9 @@ fn exec_of(
             "the supervisor cannot grant your limit on {limit}, so the job's is {most}"
         ));
     }
+    if let Some(group) = context.groups.difference(&crate::sys::limits::groups()).next() {
+        notices.push(format!("the supervisor started without your group {group}, so the job lacks it too; `shx daemon stop` lets the next command start one that has it"));
+    }
     let sandbox = admission.sandbox.as_ref().map(|profile| {
         let mut encoded = Vec::new();
         frame::encode(profile, &mut encoded);

@@ -71,7 +71,12 @@ fn mend(supervisor: Supervisor, bound: &mut Bound) -> bool {
         // Nothing now keeps a second supervisor out, so this one makes way for it.
         boot::exit(supervisor, "its lock was deleted");
     }
-    let _ = create_private_dir(&paths.output());
+    if paths.output().try_exists().is_ok_and(|exists| !exists)
+        && create_private_dir(&paths.output()).is_ok()
+    {
+        // Or they would go on writing to files that nobody can open.
+        supervisor.registry.borrow().all().for_each(|job| job.output.borrow_mut().forget_files());
+    }
     if inode(&paths.socket()) == bound.inode {
         return false;
     }

@@ -79,6 +79,23 @@ pub fn raise() {
     set_mark(None);
 }
 
+/// Sheds a first caller's `nice`, `taskset` and `ionice`, which would slow every later job.
+pub fn reset_scheduling() {
+    const IOPRIO_WHO_PROCESS: libc::c_long = 1;
+    let _ = rustix::process::setpriority_process(None, 0);
+    let mut all = rustix::thread::CpuSet::new();
+    (0..rustix::thread::CpuSet::MAX_CPU).for_each(|cpu| all.set(cpu));
+    let _ = rustix::thread::sched_setaffinity(None, &all);
+    // SAFETY: it takes only numbers: this process, and the default class.
+    unsafe { libc::syscall(libc::SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0usize, 0usize) };
+}
+
+/// The groups that this process acts with.
+pub fn groups() -> std::collections::BTreeSet<u32> {
+    let extra = rustix::process::getgroups().unwrap_or_default();
+    extra.into_iter().chain([rustix::process::getegid()]).map(|group| group.as_raw()).collect()
+}
+
 /// Marks this process and all that it starts.
 ///
 /// Linux has ignored the limit on file locks since 2.4, yet still passes it down. Unlike a variable,

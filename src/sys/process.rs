@@ -54,11 +54,10 @@ pub fn return_freed_memory() {
 /// How a new process relates to this one until it calls exec.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Birth {
-    /// It borrows this process's memory, which is quickest. Its preparation must not allocate.
+    /// It borrows this process's memory, which is quickest. Its preparation works on this heap, so
+    /// it must free what it allocates.
     Borrowing,
-    /// It gets a copy.
-    Copying,
-    /// As `Copying`, but it is a child of this process's parent, so a subreaper never inherits it.
+    /// It gets a copy, and is a child of this process's parent, so a subreaper never inherits it.
     Sibling,
 }
 
@@ -138,7 +137,6 @@ pub fn spawn(
         | libc::SIGCHLD
         | match birth {
             Birth::Borrowing => libc::CLONE_VM,
-            Birth::Copying => 0,
             Birth::Sibling => libc::CLONE_PARENT,
         };
     // SAFETY: the only thread sleeps in `clone` for as long as the child uses the plan, the stack
