@@ -41,7 +41,7 @@ function say(text) {
 }
 
 function directStream(fd) {
-  const stream = Object.assign(new Writable(), { fd });
+  const stream = Object.assign(new Writable({ autoDestroy: false }), { fd });
   // With none of Writable's bookkeeping, an interrupt cannot leave a write half done.
   stream.write = (chunk, ...rest) => {
     writeAll(fd, typeof chunk === "string" ? Buffer.from(chunk, rest.find(Buffer.isEncoding)) : chunk);

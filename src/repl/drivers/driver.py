@@ -24,7 +24,6 @@ STANDARD_PATH, sys.path = sys.path, project_path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from collections.abc import Coroutine
     from types import CodeType, FrameType
     from typing import Any
 
@@ -131,11 +130,11 @@ class Interpreter:
         # `inspect` and `warnings` look for source lines too, and only an import reaches them.
         if "import" in source or "linecache" in sys.modules:
             self.cache_sources()
-        value = None
-        for code in self.compile(source, file):
-            value = eval(code, self.names)
-            if code.co_flags & CO_COROUTINE:
-                value = self.complete(value)
+        codes = self.compile(source, file)
+        if any(code.co_flags & CO_COROUTINE for code in codes):
+            value = self.complete(codes)
+        else:
+            value = [eval(code, self.names) for code in codes][-1]
         if value is None:
             return None
         vars(builtins)["_"] = value
@@ -159,7 +158,7 @@ class Interpreter:
             file, source = self.uncached.popitem()
             cache[file] = (len(source), None, [f"{line}\n" for line in source.split("\n")], file)
 
-    def complete(self, coroutine: "Coroutine[Any, Any, object]") -> object:
+    def complete(self, codes: "list[CodeType]") -> object:
         """Runs a top-level `await`, on one loop for all calls: sessions and tasks belong to it."""
         asyncio = standard("asyncio")
         if not self.loop or self.loop.is_closed():
@@ -170,7 +169,11 @@ class Interpreter:
         async def caught() -> "tuple[object, BaseException | None]":
             # Caught here, the traceback has none of the loop's frames.
             try:
-                return await coroutine, None
+                for code in codes:
+                    value = eval(code, self.names)
+                    if code.co_flags & CO_COROUTINE:
+                        value = await value
+                return value, None
             except BaseException as error:
                 return None, error
 
