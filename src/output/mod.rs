@@ -22,7 +22,7 @@ pub use stamp::{Stamp, Stream, stretches};
 
 use crate::config::Limits;
 use crate::job::JobId;
-use crate::units::Timestamp;
+use crate::units::{Size, Timestamp};
 
 /// The most that one read returns from memory.
 pub const CHUNK: usize = 64 << 10;
@@ -56,6 +56,15 @@ impl Storage {
     pub fn disk_bytes(&self) -> u64 {
         self.disk_bytes.get()
     }
+
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.disk_bytes() + bytes as u64 <= usable(self.limits.get().disk_total)
+    }
+}
+
+/// A limit on the disk, less what rounding files up to whole blocks may take.
+fn usable(limit: Size) -> u64 {
+    limit.0 - limit.0 / 128
 }
 
 /// Some output, from the first offset that is still held at or after the one asked for.

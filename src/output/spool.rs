@@ -117,7 +117,7 @@ impl<'a> Spool<'a> {
 
     fn limit(&self) -> u64 {
         let limits = self.storage.limits.get();
-        limits.disk_per_job.min(limits.disk_total).0
+        super::usable(limits.disk_per_job.min(limits.disk_total))
     }
 
     /// How far a pinned reader may fall behind.

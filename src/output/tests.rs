@@ -6,7 +6,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::units::Size;
 
 const JOB: JobId = JobId(1);
 

@@ -98,8 +98,7 @@ pub fn forget(supervisor: Supervisor, job: &Job) {
 
 /// Drops output until `more` bytes fit under the total: that of finished jobs, then of the largest.
 pub fn make_room(supervisor: Supervisor, more: usize) {
-    let storage = &supervisor.storage;
-    let fits = || storage.disk_bytes() + more as u64 <= storage.limits.get().disk_total.0;
+    let fits = || supervisor.storage.has_room_for(more);
     if fits() {
         return;
     }
