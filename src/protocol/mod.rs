@@ -117,6 +117,8 @@ pub enum Request {
         kill: bool,
     },
     Permission(permission::Request),
+    /// Answered by `Sandbox`: what this supervisor can enforce.
+    Sandbox,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -237,6 +239,10 @@ pub enum Reply {
     Missed(u64),
     Status(Status),
     Permission(permission::Reply),
+    Sandbox {
+        level: crate::sandbox::Level,
+        notes: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -15,8 +15,8 @@ use crate::job::Failure;
 use crate::protocol::frame::Outbox;
 use crate::protocol::preamble::{self, Purpose, Version};
 use crate::protocol::{Message, Reply, Request};
-use crate::startup;
 use crate::sys::socket::{self, Patience};
+use crate::{sandbox, startup};
 
 /// How long a new connection may take to say what it wants.
 const OPENING: Option<Duration> = Some(Duration::from_secs(5));
@@ -140,6 +140,13 @@ async fn call(
         }
         Request::Show(job) => return query::show(supervisor, peer, &job).await,
         Request::Screen(job) => return query::screen(supervisor, peer, &job),
+        Request::Sandbox => {
+            let settings = &supervisor.settings()?.sandbox;
+            return Ok(Reply::Sandbox {
+                level: sandbox::level(settings),
+                notes: sandbox::describe(settings),
+            });
+        }
         Request::Status => return Ok(query::status(supervisor)),
         Request::Send { job, strokes, patience } => {
             return input::send(supervisor, peer, &job, &strokes, patience).await;
