@@ -1,21 +1,208 @@
-//! `shx approve`.
+//! `shx approve` and `shx reject`, and asking at a terminal.
 
-use shx::job::Failure;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
 
-use crate::error::Result;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+use shx::client::{Client, unexpected};
+use shx::job::{Failure, FailureKind, JobId, JobInfo, JobRef};
+use shx::policy::{Decision, edit};
+use shx::protocol::permission::{self, Question};
+use shx::protocol::{Reply, Request, Via};
+use shx::text::escape;
+
+use crate::console::{self, notice};
+use crate::error::{Error, Result};
+
+/// How often a prompt looks whether its question was answered elsewhere.
+const RECHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    /// Pending jobs or other requests; without any, show exactly what each would run
+    #[arg(value_name = "ID")]
+    ids: Vec<JobRef>,
+    /// With approve: also save the narrowest rules that allow it
+    #[arg(long, requires = "ids")]
+    always: bool,
+    /// Print the requests that wait as an array
+    #[arg(long, conflicts_with = "ids")]
+    json: bool,
+}
 
-pub fn approve(_: Options) -> Result {
-    Err(Failure::new("this command is not available yet").into())
+pub fn approve(options: Options) -> Result {
+    let mut client = Client::from_env()?;
+    if options.ids.is_empty() {
+        return list(&mut client, options.json);
+    }
+    let questions = questions(&mut client)?;
+    for wanted in options.ids {
+        let id = match wanted {
+            JobRef::Id(id) => id,
+            JobRef::Name(_) => client.find(wanted.clone())?.id,
+        };
+        call(&mut client, permission::Request::Approve(wanted))?;
+        if let Some(question) = questions.iter().find(|question| question.id == id) {
+            notice(format_args!("approved {id}: {}", question.text.trim_end()));
+            if options.always {
+                save(&client, question)?;
+            }
+        }
+    }
+    Ok(0)
 }
 
 pub fn reject(options: Options) -> Result {
-    approve(options)
+    let mut client = Client::from_env()?;
+    if options.always {
+        return Err(
+            Failure::new("to refuse it always, add a rule with `shx permissions deny`").into()
+        );
+    }
+    if options.ids.is_empty() {
+        return list(&mut client, options.json);
+    }
+    for wanted in options.ids {
+        call(&mut client, permission::Request::Reject(wanted.clone()))?;
+        notice(format_args!("rejected {wanted}"));
+    }
+    Ok(0)
 }
 
-/// Asks about a pending job, if there is a person at a terminal to ask, and says whether it may now run.
-pub fn ask(_: &mut shx::client::Client, _: &shx::job::JobInfo) -> Result<bool> {
-    Ok(false)
+pub fn call(client: &mut Client, request: permission::Request) -> Result<permission::Reply> {
+    match client.call(&Request::Permission(request))? {
+        Reply::Permission(reply) => Ok(reply),
+        other => Err(unexpected(&other).into()),
+    }
+}
+
+pub fn questions(client: &mut Client) -> Result<Vec<Question>> {
+    match call(client, permission::Request::Questions)? {
+        permission::Reply::Questions(questions) => Ok(questions),
+        other => Err(unexpected(&Reply::Permission(other)).into()),
+    }
+}
+
+fn list(client: &mut Client, json: bool) -> Result {
+    let questions = if client.connect_if_running()? { questions(client)? } else { Vec::new() };
+    if json {
+        console::print_json(&questions)?;
+    } else if questions.is_empty() {
+        notice("nothing waits for approval");
+    } else {
+        for question in &questions {
+            console::print(format_args!("{}: {}\n", question.id, question.lines().join("\n")))?;
+        }
+        notice("answer with `shx approve ID` or `shx reject ID`");
+    }
+    Ok(0)
+}
+
+fn save(client: &Client, question: &Question) -> Result<()> {
+    for rule in &question.always {
+        edit::add(&client.paths.config, Decision::Allow, rule)?;
+        notice(format_args!("saved {rule} in {}", client.paths.config.display()));
+    }
+    if question.always.is_empty() {
+        notice("no allow rule would spare this question, so none is saved");
+    }
+    Ok(())
+}
+
+/// Asks about a pending job, if there is a person at a terminal to ask, and says whether it has
+/// been answered. After a no, the job has ended as refused.
+pub fn ask(client: &mut Client, job: &JobInfo) -> Result<bool> {
+    match settle(client, |question| question.id == job.id)? {
+        Some(false) => Err(rejected(job.id)),
+        answer => Ok(answer.is_some()),
+    }
+}
+
+/// Makes a request, and again if it needed an approval that a person at the terminal gives.
+#[allow(dead_code)]
+pub fn asking<T>(
+    client: &mut Client,
+    mut request: impl FnMut(&mut Client) -> Result<T>,
+) -> Result<T> {
+    loop {
+        match request(client) {
+            Err(Error::Failed(failure)) if failure.kind == FailureKind::Refused => {
+                match settle(client, |question| question.caused(&failure))? {
+                    Some(true) => {}
+                    Some(false) => return Err(FailureKind::Refused.because("rejected").into()),
+                    None => return Err(failure.into()),
+                }
+            }
+            other => return other,
+        }
+    }
+}
+
+fn rejected(job: JobId) -> Error {
+    FailureKind::Refused.because(format!("job {job} was rejected, and has not run")).into()
+}
+
+/// The terminal of a person who is watching this command.
+fn terminal(client: &Client) -> Option<File> {
+    // An agent's job may have a terminal too, but the supervisor takes no answer from there.
+    if client.caller.via == Via::ClaudeCode || !io::stderr().is_terminal() {
+        return None;
+    }
+    let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
+    (tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(terminal)
+}
+
+/// Whether the answer is yes, or was given elsewhere; `None` if there is nobody to ask.
+fn settle(client: &mut Client, is_it: impl Fn(&Question) -> bool) -> Result<Option<bool>> {
+    let Some(terminal) = terminal(client) else { return Ok(None) };
+    if !may_answer(client)? {
+        return Ok(None);
+    }
+    let Some(question) = questions(client)?.into_iter().find(is_it) else { return Ok(None) };
+    let broken = |error: io::Error| Failure::cannot("ask at the terminal", &error);
+    let mut text = format!("shx: {}\n", question.lines().join("\n"));
+    for rule in &question.always {
+        text += &format!("always saves {}\n", escape(rule.as_str()));
+    }
+    let choices =
+        if question.always.is_empty() { "[y]es once, [n]o" } else { "[y]es once, [a]lways, [n]o" };
+    // What was typed before the question cannot be its answer.
+    let _ = tcflush(&terminal, QueueSelector::IFlush);
+    let always = loop {
+        write!(&terminal, "{}Allow it? {choices}: ", std::mem::take(&mut text)).map_err(broken)?;
+        while poll(&mut [PollFd::new(&terminal, PollFlags::IN)], Some(&RECHECK)).unwrap_or(0) == 0 {
+            if !questions(client)?.iter().any(|open| open.id == question.id) {
+                writeln!(&terminal, "(settled elsewhere)").map_err(broken)?;
+                return Ok(Some(true));
+            }
+        }
+        let mut line = [0; 256];
+        let length = rustix::io::read(&terminal, &mut line).unwrap_or(0);
+        match line[..length].trim_ascii().to_ascii_lowercase().as_slice() {
+            b"y" | b"yes" | b"o" | b"once" => break false,
+            b"a" | b"always" if !question.always.is_empty() => break true,
+            b"" | b"n" | b"no" => {
+                call(client, permission::Request::Reject(question.id.into()))?;
+                return Ok(Some(false));
+            }
+            _ => {}
+        }
+    };
+    call(client, permission::Request::Approve(question.id.into()))?;
+    if always {
+        save(client, &question)?;
+    }
+    Ok(Some(true))
+}
+
+/// Whether this process would be a person's, but for its `--mode`.
+fn may_answer(client: &mut Client) -> Result<bool> {
+    let mode = client.caller.mode.take();
+    let authority = call(client, permission::Request::Authority);
+    client.caller.mode = mode;
+    match authority {
+        Err(Error::Failed(failure)) if failure.kind == FailureKind::Refused => Ok(false),
+        other => other.map(|_| true),
+    }
 }

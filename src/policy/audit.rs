@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::syntax::{is_name, is_name_char};
 use super::{Decision, Mode, Request, Verdict};
 use crate::paths::Paths;
+use crate::shell::{HIDDEN, word_end};
 use crate::units::Timestamp;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_TEXT_BYTES: usize = 2000;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub time: String,
     pub decision: Decision,
@@ -88,41 +89,27 @@ pub(super) fn holds_values(text: &str) -> bool {
     without_values(text) != text
 }
 
-/// `text` with `...` for the value of everything that looks like `NAME=value`. It works on text that
-/// does not parse, and on scripts inside quotes.
-fn without_values(text: &str) -> String {
+/// `text` without the value of anything that looks like `NAME=value`. It works on text that does
+/// not parse, and on scripts inside quotes.
+pub fn without_values(text: &str) -> String {
     let mut kept = String::new();
     let mut rest = text;
-    while let Some((before, after)) = rest.split_once('=') {
-        kept.push_str(before);
-        let head = kept.strip_suffix('+').unwrap_or(&kept);
+    while let Some((before, _)) = rest.split_once('=') {
+        let head = before.strip_suffix('+').unwrap_or(before);
         let start = head.trim_end_matches(is_name_char);
-        // An option's value stays, except in `--env=NAME=value` and `-eNAME=value`.
         let name = &head[start.len()..];
-        let is_variable = is_name(name)
-            && (!start.ends_with(['-', '.']) || name.contains(|c: char| c.is_ascii_uppercase()));
-        let quote = start.chars().next_back().filter(|c| matches!(c, '"' | '\''));
-        let length = if is_variable { value_length(after, quote) } else { 0 };
-        kept.push_str(if length > 0 { "=..." } else { "=" });
-        rest = &after[length..];
+        // An option's value stays, except in `-eNAME=value`.
+        let is_option =
+            start.ends_with(['-', '.']) && !name.contains(|c: char| c.is_ascii_uppercase());
+        let mut end = before.len() + 1;
+        kept.push_str(&rest[..end]);
+        if is_name(name) && !is_option {
+            let word = start.strip_suffix(['"', '\'']).unwrap_or(start).len();
+            let value = end;
+            end = rest.ceil_char_boundary(word_end(rest.as_bytes(), word).max(value));
+            kept.push_str(if end > value { HIDDEN } else { "" });
+        }
+        rest = &rest[end..];
     }
     kept + rest
-}
-
-/// How far the shell word at the start of `text` goes, if it starts inside `quote`.
-fn value_length(text: &str, quote: Option<char>) -> usize {
-    let mut open = Vec::from_iter(quote);
-    let mut characters = text.char_indices();
-    while let Some((index, c)) = characters.next() {
-        match (c, open.last()) {
-            (_, Some(&closer)) if c == closer => drop(open.pop()),
-            (_, Some('\'')) => {}
-            ('\\', _) => drop(characters.next()),
-            ('(', _) => open.push(')'),
-            ('"' | '`', _) | ('\'', None | Some(')')) => open.push(c),
-            (' ' | '\t' | '\n' | ';' | '&' | '|' | ')', None) => return index,
-            _ => {}
-        }
-    }
-    text.len()
 }

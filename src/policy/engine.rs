@@ -12,6 +12,7 @@ use super::verdict::clip;
 use super::{
     Confinement, Decision, Mode, Origin, Part, Policy, Request, Subject, Verdict, suggestion,
 };
+use crate::shell::HIDDEN;
 
 /// What the rules and tables say of one part, before the mode has its say.
 enum Finding {
@@ -55,7 +56,14 @@ const NO_RULE: &str = "no rule allows it";
 impl Policy {
     pub fn judge(&self, request: &Request) -> Verdict {
         let mode = self.mode(request.mode);
-        if mode == Mode::Bypass && !self.can_object(request.subject.tool()) {
+        let outside = match request.confinement {
+            Confinement::Leaving => Some("it would run outside the sandbox"),
+            Confinement::Broken => {
+                Some("the sandbox cannot be set up here, and `shx doctor` says why")
+            }
+            Confinement::Full | Confinement::Partial => None,
+        };
+        if mode == Mode::Bypass && !self.can_object() && outside.is_none() {
             return Verdict {
                 reason: "no deny or ask rule applies".to_owned(),
                 ..Verdict::of(Vec::new())
@@ -84,18 +92,15 @@ impl Policy {
                 unallowed.push(step);
             }
         }
-        if let Subject::Code { language, .. } = &request.subject {
-            judge.code(language);
+        if let Subject::Code { language, text } = &request.subject {
+            judge.code(language, text);
         } else {
             analysis.pipelines.iter().for_each(|pipeline| judge.text(pipeline));
             judge.text(&whole);
         }
         let is_ruled = judge.entries.iter().any(|entry| matches!(entry.finding, Finding::Ruled(_)));
         // With deny rules unchecked, or the sandbox left, no mode and no rule lets it through.
-        let obstacle = excess.map(|excess| excess.to_string()).or_else(|| {
-            (request.confinement == Confinement::Leaving && mode != Mode::Bypass)
-                .then(|| "it would run outside the sandbox".to_owned())
-        });
+        let obstacle = excess.map(|excess| excess.to_string()).or(outside.map(str::to_owned));
         let mut verdict = judge.verdict(obstacle.clone().map(|reason| (clip(&whole), reason)));
         if verdict.decision != Decision::Allow && !is_ruled && obstacle.is_none() {
             verdict.always = suggestion::narrowest(request, &unallowed);
@@ -150,10 +155,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn code(&mut self, language: &str) {
+    fn code(&mut self, language: &str, code: &str) {
         let text = format!("{language} code");
         let names = |rule: &Matcher| rule.matches_text(language);
         match (self.objection(names), self.find(Decision::Allow, names)) {
+            // Only the interpreter starts. The question comes with the first code.
+            (None | Some((Decision::Ask, _)), _) if code.is_empty() => {
+                self.push(language, Finding::Allowed("it runs no code yet"), None);
+            }
             (Some((decision, origin)), _) => {
                 self.push(&text, Finding::Ruled(decision), Some(origin))
             }
@@ -161,7 +170,7 @@ impl<'a> Judge<'a> {
             (None, None) => self.push(&text, Finding::Unruled(NO_RULE.to_owned()), None),
         }
         for variable in self.request.given().iter().filter(|variable| !variable.is_harmless()) {
-            self.push(&format!("{}=...", variable.name), sets(variable), None);
+            self.push(&format!("{}={HIDDEN}", variable.name), sets(variable), None);
         }
     }
 
@@ -175,7 +184,7 @@ impl<'a> Judge<'a> {
             Step::Run(command) => return self.command(command, cover),
             Step::Doubt { text, why } => (text.clone(), Finding::Unsure(why), None),
             Step::Set(variable) => {
-                let text = format!("{}=...", variable.name);
+                let text = format!("{}={HIDDEN}", variable.name);
                 let setting = format!("{}={}", variable.name, variable.value.text);
                 if let Some((decision, origin)) = self.objection(|rule| rule.matches_text(&setting))
                 {

@@ -67,6 +67,7 @@ pub struct Policy {
     pub(super) denied_reads: Vec<DeniedPath>,
     pub(super) denied_writes: Vec<DeniedPath>,
     pub(super) config: PathBuf,
+    pub(super) binds_agent: bool,
 }
 
 /// A rule in a listing.
@@ -122,19 +123,15 @@ impl Policy {
     }
 
     /// Whether anything could stop a command in bypass mode.
-    pub fn can_object(&self, tool: Tool) -> bool {
+    pub fn can_object(&self) -> bool {
         !self.denied_writes.is_empty()
-            || self
-                .rules(tool, Decision::Deny)
-                .chain(self.rules(tool, Decision::Ask))
-                .next()
-                .is_some()
+            || self.files().any(|file| file.deny.len() + file.ask.len() > 0)
     }
 
     /// The mode that a call gets: a project may tighten an agent's.
     pub fn mode(&self, requested: Mode) -> Mode {
         match requested {
-            Mode::Bypass => requested,
+            Mode::Bypass if !self.binds_agent => requested,
             _ => self.files().filter_map(|file| file.loosest_mode).fold(requested, Ord::min),
         }
     }

@@ -65,14 +65,18 @@ impl Sources {
         project: &Path,
         home: &Path,
     ) -> Result<Policy, Error> {
-        let mut policy = Policy { config: self.config.clone(), ..Policy::default() };
+        let mut policy = Policy {
+            config: self.config.clone(),
+            binds_agent: audience == Audience::Agent,
+            ..Policy::default()
+        };
         let own = [
             self.rule_file(&policy.config, false, parse_config)?,
             self.rule_file(&project.join(PROJECT_FILE), true, parse_project)?,
         ];
         policy.sources.extend(own.into_iter().flatten().map(|file| Source { file, allows: true }));
         if audience != Audience::Person {
-            self.add_claude(&mut policy, audience == Audience::Agent, project, home)?;
+            self.add_claude(&mut policy, project, home)?;
         }
         if policy.sources.iter().any(|source| source.file.from_project)
             && let Some(trust) = self.trust.get(&self.trust_file, Trust::parse)?
@@ -85,7 +89,6 @@ impl Sources {
     fn add_claude(
         &mut self,
         policy: &mut Policy,
-        allows: bool,
         project: &Path,
         home: &Path,
     ) -> Result<(), Error> {
@@ -97,6 +100,7 @@ impl Sources {
         }
         files.push((project.join(".claude/settings.local.json"), true, project));
 
+        let allows = policy.binds_agent;
         let mut others_allow = allows;
         let managed_count = managed.len();
         let all = managed.into_iter().map(|path| (path, false, project)).chain(files);

@@ -19,7 +19,6 @@ const MOST_OUTPUT: usize = 64 << 10;
 pub struct Finished {
     pub status: Status,
     /// The start of its stdout. Its stderr is discarded.
-    #[allow(dead_code)]
     pub output: Vec<u8>,
 }
 

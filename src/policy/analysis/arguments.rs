@@ -1,12 +1,11 @@
 //! From a word to the arguments that it becomes, as far as they can be known.
 
-use std::borrow::Cow;
-
 use super::walk::{Walk, Walker};
 use super::{Role, Step};
 use crate::policy::commands::{environment, outputs};
 use crate::policy::pattern::{GLOB, HOLES};
 use crate::policy::syntax::{Piece, Token, UNKNOWN, Word};
+use crate::shell::quote;
 
 /// Braces that make more words than this are not expanded.
 const MAX_ALTERNATIVES: usize = 256;
@@ -41,7 +40,7 @@ pub struct Arg {
 impl Arg {
     pub fn literal(text: &str) -> Self {
         let atoms: Vec<Atom> = text.chars().map(Atom::Quoted).collect();
-        Self::from_atoms(&atoms, quote(text).into_owned())
+        Self::from_atoms(&atoms, quote(text))
     }
 
     pub fn unknown(shape: Shape, many: bool) -> Self {
@@ -118,15 +117,6 @@ impl Arg {
     }
 }
 
-/// `text` as one word of a script, in quotes only where it needs them.
-fn quote(text: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_alphanumeric() || "_-+=./:,@%^".contains(c);
-    match !text.is_empty() && text.chars().all(plain) {
-        true => text.into(),
-        false => shlex::try_quote(text).unwrap_or(text.into()),
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Atom {
     Bare(char),
@@ -166,7 +156,7 @@ impl Walker<'_> {
         let argument = |atoms: Vec<Atom>| {
             let mut arg = self.argument(&atoms, &word.source);
             if let Some(text) = arg.known().filter(|_| several) {
-                arg.source = quote(text).into_owned();
+                arg.source = quote(text);
             }
             arg
         };

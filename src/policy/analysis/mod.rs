@@ -77,6 +77,8 @@ pub enum Dialect {
     Posix,
     /// zsh, fish and the like, which agree with bash only on the plainest scripts.
     Other,
+    /// Typed to a running shell, which has a line editor, a history and a state of its own.
+    Typed,
     PowerShell,
 }
 
@@ -95,6 +97,22 @@ impl Dialect {
 /// What a variable holds depends on assignments that may come later in the text, so the script is
 /// walked until nothing new is learned; after this many walks the worst is assumed.
 const HOPEFUL_WALKS: usize = 3;
+
+/// The words of every command in `subject`, those inside wrappers included.
+pub fn commands_in(subject: &Subject) -> Vec<Vec<Arg>> {
+    let request = Request::of(subject.clone());
+    let mut steps = analyse(&request).map(|analysis| analysis.steps).unwrap_or_default();
+    let mut commands = Vec::new();
+    while let Some(step) = steps.pop() {
+        if let Step::Run(Command { words, role, .. }) = step {
+            commands.push(words);
+            if let Role::Wrapper(_, inner) = role {
+                steps.extend(inner);
+            }
+        }
+    }
+    commands
+}
 
 pub fn analyse(request: &Request) -> Result<Analysis, Excess> {
     let size = match &request.subject {

@@ -125,12 +125,20 @@ impl<'a> Walker<'a> {
             return Ok(());
         }
         let (tokens, remarks) = Lexer::read(text, &mut self.budget)?;
-        let foreign = match dialect {
-            Dialect::Posix => remarks.needs_bash,
-            Dialect::Other => remarks.needs_bash || text.contains(['$', '`', '\\', '(', '{', '=']),
-            _ => false,
+        let is_alike = match dialect {
+            Dialect::Bash => true,
+            Dialect::Posix => !remarks.needs_bash,
+            _ => !remarks.needs_bash && is_plain(text, &tokens),
         };
-        let foreign = foreign.then_some("this shell may read it in another way than bash does");
+        let is_whole_line = text.ends_with('\n')
+            && !text.contains(|c: char| c == '!' || c.is_control() && c != '\n');
+        let foreign = match dialect {
+            Dialect::Typed if !is_whole_line => {
+                Some("what it runs depends on the shell's line editor or history")
+            }
+            Dialect::Typed if !is_alike => Some("what it runs depends on the state of the shell"),
+            _ => (!is_alike).then_some("this shell may read it in another way than bash does"),
+        };
         if let Some(why) = remarks.doubt.or(foreign) {
             self.doubt(text, why);
         }
@@ -139,10 +147,12 @@ impl<'a> Walker<'a> {
         // Other shells have builtins of the same names that evaluate their arguments.
         let is_builtin = |step: &Step| {
             matches!(step, Step::Run(command) if matches!(command.role, super::Role::Builtin)
-                && command.words[0].text != "cd")
+                && !commands::listed("cd exit", &command.words[0].text))
         };
-        if dialect == Dialect::Other && self.analysis.steps[first..].iter().any(is_builtin) {
-            self.doubt(text, "this shell's builtins differ from bash's");
+        if matches!(dialect, Dialect::Other | Dialect::Typed)
+            && self.analysis.steps[first..].iter().any(is_builtin)
+        {
+            self.doubt(text, "this shell's builtins may differ from bash's");
         }
         Ok(())
     }
@@ -401,6 +411,12 @@ impl<'a> Walker<'a> {
         }
         Ok(None)
     }
+}
+
+/// Without expansions, escapes or assignments, every shell reads a script alike.
+fn is_plain(text: &str, tokens: &[Token]) -> bool {
+    let assigns = |token: &Token| matches!(token, Token::Word(word) if word.is_assignment() || word.source.starts_with('='));
+    !text.contains(['$', '`', '\\', '(', '{']) && !tokens.iter().any(assigns)
 }
 
 /// The name in an assignment word, and the length of all before its value.

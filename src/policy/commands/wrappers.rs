@@ -117,7 +117,7 @@ pub const SHELLS: &str = "ash bash dash fish ksh mksh sh zsh";
 /// Options with which an otherwise transparent wrapper changes what its command means.
 const MEDDLING: &str = "-S -a -u --arg-file --split-string --unset";
 
-pub(super) const UNCLEAR: &str = "its options make it unclear which command it runs";
+pub(super) const UNCLEAR: &str = "it is unclear which command it runs";
 
 pub(super) fn is_known(name: &str) -> bool {
     listed(SHELLS, name)
@@ -176,7 +176,9 @@ fn prefixed(words: &[Arg], prefix: &Prefix) -> Option<Wrapping> {
     }
     let options = Options::leading(&words[skip..], prefix.valued);
     let mut wrapping = Wrapping::new(prefix.passage, Vec::new());
-    let is_clear = options.has_only(&[prefix.flags, prefix.valued])
+    // What follows `coproc` may be any kind of command, not only words.
+    let is_clear = name != "coproc"
+        && options.has_only(&[prefix.flags, prefix.valued])
         && !(name == "env" && options.has("-S --split-string"));
     wrapping.doubt = (!is_clear && prefix.passage != Runner).then_some(UNCLEAR);
     if prefix.passage == Transparent && options.has(MEDDLING) {

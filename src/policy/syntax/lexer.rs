@@ -277,7 +277,7 @@ impl<'a> Lexer<'a> {
         let Some(reserved) = reserved else {
             frame.position = match (frame.position, bare) {
                 (Command, "time") => Timed(frame.tokens.len()),
-                (Timed(_), "-p") => frame.position,
+                (Timed(_), "-p" | "--") => frame.position,
                 (LoopName, _) => AfterLoopName,
                 (CaseSubject, _) => AfterCaseSubject,
                 (FirstPattern | Pattern, _) => Pattern,

@@ -214,11 +214,11 @@ fn the_audit_log_is_capped_and_holds_no_values() {
         audit::Record::new(&request, &judge.policy.judge(&request))
     };
     for (text, logged) in [
-        ("A=canary b='x canary' make --jobs=2", "A=... b=... make --jobs=2"),
-        ("export A+=$(< x)canary; ls", "export A+=...; ls"),
-        ("env \"A=x canary\" make", "env \"A=... make"),
-        ("shx run --env=A=canary -eB=canary make", "shx run --env=A=... -eB=... make"),
-        ("A=\"x\\\" canary", "A=..."),
+        ("A=canary b='x canary' make --jobs=2", "A=*** b=*** make --jobs=2"),
+        ("export A+=$(< x)canary; ls", "export A+=***; ls"),
+        ("env \"A=x canary\" make", "env \"A=*** make"),
+        ("shx run --env=A=canary -eB=canary make", "shx run --env=A=*** -eB=*** make"),
+        ("A=\"x\\\" canary", "A=***"),
     ] {
         let record = record(text);
         assert_eq!(record.command, logged);

@@ -288,8 +288,12 @@ fn always_saves_the_narrowest_rules_that_work() {
 fn a_command_is_excluded_from_the_sandbox_only_as_a_whole() {
     let request = Fixture::new().request();
     let patterns = ["docker *".to_owned(), "Bash(make up)".to_owned()];
-    let excluded =
-        |text| every_part_matches(&Request { subject: script(text), ..request.clone() }, &patterns);
+    let excluded = |text| {
+        placement::every_part_matches(
+            &Request { subject: script(text), ..request.clone() },
+            &patterns,
+        )
+    };
     for text in ["docker ps", "timeout 5 docker ps 2>&1 && make up"] {
         assert!(excluded(text), "{text}");
     }
