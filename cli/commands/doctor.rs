@@ -9,6 +9,7 @@ use serde::Serialize;
 use shx::client::Client;
 use shx::config::{Config, PROJECT_FILE, ProjectConfig};
 use shx::job::{Context, Environment};
+use shx::protocol::{Reply, Request};
 use shx::sandbox::{self, Level};
 use shx::shell;
 use shx::sys::inspect::{input_obstacle, tree_obstacle};
@@ -76,7 +77,7 @@ pub fn run(options: Options) -> Result {
     state(&mut report, &client.paths.state, &config);
     programs(&mut report, &environment, &config);
     kernel(&mut report);
-    confinement(&mut report, &config);
+    confinement(&mut report, &mut client, &config);
     if options.json {
         console::print_json(&report)?;
     } else {
@@ -197,10 +198,14 @@ fn kernel(report: &mut Report) {
     }
 }
 
-fn confinement(report: &mut Report, config: &Config) {
-    let level = sandbox::level(&config.sandbox);
+/// A supervisor's answer is the one that counts: it may have been started under other restrictions.
+fn confinement(report: &mut Report, client: &mut Client, config: &Config) {
+    let runs = client.connect_if_running() == Ok(true);
+    let (level, notes) = match runs.then(|| client.call(&Request::Sandbox)) {
+        Some(Ok(Reply::Sandbox { level, notes })) => (level, notes),
+        _ => (sandbox::level(&config.sandbox), sandbox::describe(&config.sandbox)),
+    };
     let verdict = if level == Level::Full { Verdict::Ok } else { Verdict::Warning };
-    let notes = sandbox::describe(&config.sandbox);
     report.add("sandbox", verdict, format!("{level}: {}", notes.join("; ")));
     report.sandbox = Confinement { level: level.to_string(), notes };
 }

@@ -45,9 +45,15 @@ pub fn state_style(job: &JobInfo) -> Style {
     match (job.state, job.status) {
         (State::Running, _) if !is_prompting(job) => AnsiColor::Green.on_default(),
         (_, None) => AnsiColor::Yellow.on_default(),
-        (State::Killed, _) | (_, Some(0)) => DIM,
-        _ => AnsiColor::Red.on_default(),
+        _ if has_failed(job) => AnsiColor::Red.on_default(),
+        _ => DIM,
     }
+}
+
+/// It ended badly, and not because somebody asked it to. A note says why shx killed it unasked.
+pub fn has_failed(job: &JobInfo) -> bool {
+    job.status.is_some_and(|status| status != 0)
+        && (job.state != State::Killed || !job.notes.is_empty())
 }
 
 /// How long the latest run has taken, or took.

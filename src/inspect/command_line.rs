@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 use std::ffi::OsString;
 
-const HIDDEN: &str = "***";
+use crate::shell::{HIDDEN, quote, word_end};
+
 /// In characters. A Java class path can run to megabytes.
 const LONGEST: usize = 2000;
 
@@ -35,10 +36,7 @@ fn argument(previous: &str, word: &str) -> String {
     match assignment(word) {
         // Outside a script the value is all the rest of the word, blanks included.
         Some(name) if !is_script => format!("{name}{HIDDEN}"),
-        _ => {
-            let word = hide_in_script(word);
-            shlex::try_quote(&word).map_or(word.clone(), Cow::into_owned)
-        }
+        _ => quote(&hide_in_script(word)),
     }
 }
 
@@ -50,46 +48,23 @@ fn assignment(text: &str) -> Option<&str> {
 }
 
 fn hide_in_script(script: &str) -> String {
-    let mut shown = String::new();
-    let mut rest = script;
-    while let Some(next) = rest.chars().next() {
-        let before = shown.chars().next_back().unwrap_or(' ');
+    let (mut shown, mut at) = (String::new(), 0);
+    while let Some(next) = script[at..].chars().next() {
+        let before = script[..at].chars().next_back().unwrap_or(' ');
         let starts_word = before.is_whitespace() || ";&|(`'\"=".contains(before);
-        if starts_word && let Some(name) = assignment(rest) {
+        if starts_word && let Some(name) = assignment(&script[at..]) {
             shown.extend([name, HIDDEN]);
-            rest = after_value(&rest[name.len()..], before);
+            // In "NAME=a b", the word began at the quote.
+            let is_quoted = "'\"".contains(before);
+            let end = word_end(script.as_bytes(), at - usize::from(is_quoted));
+            at = script.ceil_char_boundary(end);
+            shown.extend(is_quoted.then_some(before));
         } else {
             shown.push(next);
-            rest = &rest[next.len_utf8()..];
+            at += next.len_utf8();
         }
     }
     shown
-}
-
-/// Skips one shell word. If `before` is a quote, the word began inside it and runs to its end.
-fn after_value(text: &str, before: char) -> &str {
-    let mut closers: Vec<char> = Some(before).filter(|c| "'\"".contains(*c)).into_iter().collect();
-    let began_quoted = !closers.is_empty();
-    let mut characters = text.char_indices();
-    while let Some((at, c)) = characters.next() {
-        match (closers.last(), c) {
-            (Some(&closer), _) if c == closer => {
-                closers.pop();
-                if began_quoted && closers.is_empty() {
-                    return &text[at..];
-                }
-            }
-            (Some('\''), _) => {}
-            (_, '\\') => drop(characters.next()),
-            (Some('"'), _) => {}
-            (_, '\'' | '"' | '`') => closers.push(c),
-            (_, '(') => closers.push(')'),
-            (_, '{') => closers.push('}'),
-            (None, _) if c.is_whitespace() || ";&|)<>".contains(c) => return &text[at..],
-            _ => {}
-        }
-    }
-    ""
 }
 
 #[cfg(test)]

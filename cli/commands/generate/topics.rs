@@ -12,7 +12,17 @@ macro_rules! embed {
 }
 
 /// Each topic, and its page.
-pub const TOPICS: &[(&str, &str)] = embed!["servers"];
+pub const TOPICS: &[(&str, &str)] = embed![
+    "jobs",
+    "output",
+    "servers",
+    "repl",
+    "sandbox",
+    "settings",
+    "guarantees",
+    "storage",
+    "architecture"
+];
 
 /// The first sentence under a page's title, as plain text.
 pub fn summary(markdown: &str) -> String {
@@ -111,7 +121,7 @@ impl Writer {
                 let title = words(&take(&mut self.inlines));
                 let (request, title) = match level {
                     HeadingLevel::H1 => ("SH", "DESCRIPTION".to_owned()),
-                    HeadingLevel::H2 => ("SH", title),
+                    HeadingLevel::H2 => ("SH", title.to_uppercase()),
                     _ => ("SS", title),
                 };
                 // As a line of its own, the title is escaped like any text.

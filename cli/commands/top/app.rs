@@ -176,6 +176,13 @@ impl App {
         None
     }
 
+    pub fn paste(&mut self, pasted: &str) -> Option<Effect> {
+        if self.mode == Mode::Searching {
+            self.pane.edit_search(|text| text.extend(pasted.lines().next()));
+        }
+        None
+    }
+
     fn browse(&mut self, key: KeyCode) -> Option<Effect> {
         use KeyCode::{Char, Down, End, Enter, Esc, Home, PageDown, PageUp, Tab, Up};
         match key {

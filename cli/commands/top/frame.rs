@@ -68,8 +68,7 @@ fn summary(jobs: &[JobInfo]) -> Line<'static> {
     let mut parts = vec![format!("{} running", tally(|job| job.state == State::Running)).into()];
     let waiting = tally(|job| render::is_prompting(job) || job.approval.is_some());
     parts.extend((waiting > 0).then(|| format!("{waiting} waiting for you").yellow()));
-    let failed =
-        tally(|job| job.state != State::Killed && job.status.is_some_and(|code| code != 0));
+    let failed = tally(render::has_failed);
     parts.extend((failed > 0).then(|| format!("{failed} failed").red()));
     if tally(|job| job.processes > 0) > 0 {
         parts.push(

@@ -15,7 +15,7 @@ use super::app::App;
 use crate::render::{self, compact, table::fit};
 
 /// In samples, which are a second apart.
-const LONGEST_GRAPH: usize = 24;
+const LONGEST_GRAPH: usize = 20;
 const SHORTEST_GRAPH: usize = 4;
 /// What the command is given before the graphs get any room.
 const COMMAND_ROOM: usize = 16;
@@ -134,7 +134,7 @@ impl Layout {
         let spare = room(&columns).saturating_sub(COMMAND_ROOM);
         let has_figures = columns.iter().any(|column| column.0 == Column::Cpu);
         let graph = if has_figures && spare > 2 * SHORTEST_GRAPH {
-            (spare / 3).clamp(SHORTEST_GRAPH, LONGEST_GRAPH)
+            (spare / 4).clamp(SHORTEST_GRAPH, LONGEST_GRAPH)
         } else {
             0
         };
@@ -181,11 +181,11 @@ impl Layout {
         let graph = |column| match column {
             Column::Cpu => history.graph(self.graph, 100.0, |sample| sample.0).cyan(),
             // Steady memory is a low band, so that growth stands out.
-            _ => history.graph(self.graph, 3.0 * history.least_memory(), |sample| sample.1).blue(),
+            _ => history.graph(self.graph, 4.5 * history.least_memory(), |sample| sample.1).blue(),
         };
         let marker = if is_selected { "▌".cyan() } else { " ".into() };
         let line = self.line(marker, cell, graph, &render::purpose(job));
-        match (is_selected, job.has_ended() && job.processes == 0) {
+        match (is_selected, job.has_ended() && !render::has_failed(job) && job.processes == 0) {
             (true, _) => line.bold(),
             (false, true) => line.dim(),
             (false, false) => line,

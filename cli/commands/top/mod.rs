@@ -15,6 +15,7 @@ use std::io::{self, IsTerminal};
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use action::Action;
 use app::{App, Effect};
@@ -30,6 +31,8 @@ use crate::error::Result;
 
 /// While the view is away, as during an attach, the feed stops after this many messages.
 const BACKLOG: usize = 8;
+/// How long after an attach a signal can still be one that was sent during it.
+const ECHO: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(after_help = "Press ? for the keys, and q to quit.")]
@@ -70,7 +73,7 @@ fn show(mut app: App, client: &Client) -> io::Result<u8> {
     let (next_key, turn) = mpsc::channel();
     relay_keys(post.clone(), turn)?;
     let focus = feed::start(client.clone(), post.clone())?;
-    let mut focused = None;
+    let (mut focused, mut back_at) = (None, None::<Instant>);
     loop {
         screen.0.draw(|frame| frame::draw(frame, &mut app))?;
         if focused.replace(app.focus()) != Some(app.focus()) {
@@ -80,7 +83,12 @@ fn show(mut app: App, client: &Client) -> io::Result<u8> {
         let is_input = matches!(message, Message::Input(_));
         let effect = match message {
             Message::Input(Event::Key(key)) => app.press(key),
+            Message::Input(Event::Paste(text)) => app.paste(&text),
             Message::Input(_) => None,
+            // These keys were for the attached job, and reached the whole process group.
+            Message::Signal(SIGINT | SIGQUIT) if back_at.is_some_and(|at| at.elapsed() < ECHO) => {
+                None
+            }
             Message::Signal(signal) => return Ok(128 + signal as u8),
             Message::News(news) => app.hear(news),
             Message::Done(outcome) => app.finish(outcome),
@@ -94,6 +102,7 @@ fn show(mut app: App, client: &Client) -> io::Result<u8> {
             Some(Effect::Attach(job)) => {
                 let outcome;
                 (screen, outcome) = screen.leave_for(|| attach(job))?;
+                back_at = Some(Instant::now());
                 app.finish(outcome);
             }
             Some(Effect::Act(action, job)) => start(action, job, client.clone(), post.clone())?,
@@ -115,6 +124,8 @@ impl Screen {
         execute!(
             io::stdout(),
             terminal::EnterAlternateScreen,
+            // So that pasted text is not taken for commands.
+            event::EnableBracketedPaste,
             terminal::Clear(terminal::ClearType::All)
         )?;
         Ok(screen)
@@ -129,6 +140,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
+        let _ = execute!(io::stdout(), event::DisableBracketedPaste);
         let _ = ratatui::try_restore();
     }
 }

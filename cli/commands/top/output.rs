@@ -15,6 +15,7 @@ use super::search::{Direction, Search};
 pub const HISTORY: usize = 5000;
 /// How far up a job can redraw.
 const REACH: usize = 100;
+const MOST_BLANK_ROWS: usize = 2;
 
 pub enum Scroll {
     Rows(isize),
@@ -101,10 +102,18 @@ impl Pane {
         }
     }
 
-    /// Down to the last with text.
+    /// Down to the last with text. Vite and others clear a terminal by printing a screenful of
+    /// blank lines, which would leave the pane nearly empty.
     fn rows(&self) -> Vec<&Row> {
-        let mut rows: Vec<&Row> = self.terminal.screen().all_rows().collect();
-        while rows.pop_if(|row| row.chars().all(|character| character == ' ')).is_some() {}
+        let (mut rows, mut blanks) = (Vec::new(), Vec::new());
+        for row in self.terminal.screen().all_rows() {
+            if row.chars().any(|character| character != ' ') {
+                rows.append(&mut blanks);
+                rows.push(row);
+            } else if blanks.len() < MOST_BLANK_ROWS || self.is_screen {
+                blanks.push(row);
+            }
+        }
         rows
     }
 
