@@ -65,10 +65,7 @@ pub fn collect(session: &mut Session, max_chars: usize, how_to_read: &str) -> Re
                 }
             }
         }
-        Event::Gap(bytes) => output.push(
-            format!("\n[{bytes} bytes were dropped here, past the limit on stored output]\n")
-                .as_bytes(),
-        ),
+        Event::Gap(bytes) => output.push(format!("\n[{}]\n", dropped(bytes)).as_bytes()),
         _ => {}
     })?;
     let excerpt = output.finish(how_to_read);
@@ -85,4 +82,8 @@ pub fn collect(session: &mut Session, max_chars: usize, how_to_read: &str) -> Re
         ending,
         offset,
     })
+}
+
+pub fn dropped(bytes: u64) -> String {
+    format!("{bytes} bytes were dropped, past the limit on stored output")
 }
