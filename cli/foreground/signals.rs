@@ -5,77 +5,73 @@
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use shx::client::Remote;
 use shx::job::Failure;
-use shx::protocol::Control;
+use shx::protocol::{Control, Role};
+use shx::sys::pty::job_control::{Arrival, Held, undergo};
 use shx::sys::signal::Signal;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGWINCH};
+
+use super::seat::{Seat, lock};
 
 /// How long a signal waits for a job that is being started. After that it is this process's own.
 const STARTING: Duration = Duration::from_secs(2);
 
-#[derive(Default)]
-struct Target {
-    remote: Mutex<Option<Remote>>,
-    set: Condvar,
+#[derive(Clone, Default)]
+enum Target {
+    #[default]
+    Starting,
+    Job(Arc<Seat>),
+    Nobody,
 }
 
-pub struct Relay(Arc<Target>);
-
-pub struct Steering<'a>(&'a Target);
+#[derive(Clone, Default)]
+pub struct Relay(Arc<(Mutex<Target>, Condvar)>);
 
 impl Relay {
     pub fn start() -> Result<Self, Failure> {
-        // What `nohup` or `&` made this process deaf to is not meant for its job either.
-        let heard = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP]
-            .into_iter()
-            .filter(|&signal| !Signal(signal).is_ignored());
-        let relay = Self(Arc::default());
-        let target = relay.0.clone();
-        Signals::new(heard)
-            .and_then(|mut signals| {
-                std::thread::Builder::new()
-                    .spawn(move || signals.forever().for_each(|signal| target.pass(signal)))
+        let signals = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGTTIN, SIGCONT, SIGWINCH];
+        let held = Held::hold(&signals.map(Signal));
+        let relay = Self::default();
+        let listener = relay.clone();
+        std::thread::Builder::new()
+            .spawn(move || {
+                loop {
+                    let Arrival { signal, is_own } = held.next();
+                    // What `nohup` or `&` made this process deaf to is not meant for its job either.
+                    if !is_own && !signal.is_ignored() {
+                        listener.pass(signal);
+                    }
+                }
             })
             .map_err(|error| Failure::cannot("listen for signals", &error))?;
         Ok(relay)
     }
 
-    pub fn steer(&self, remote: Remote) -> Steering<'_> {
-        self.0.aim(Some(remote));
-        Steering(&self.0)
-    }
-}
-
-impl Drop for Steering<'_> {
-    fn drop(&mut self) {
-        self.0.aim(None);
-    }
-}
-
-impl Target {
-    fn aim(&self, remote: Option<Remote>) {
-        *self.remote.lock().expect("nothing panics under this lock") = remote;
-        self.set.notify_all();
+    pub fn aim(&self, seat: Option<Arc<Seat>>) {
+        *lock(&self.0.0) = seat.map_or(Target::Nobody, Target::Job);
+        self.0.1.notify_all();
     }
 
-    fn pass(&self, signal: i32) {
-        let waited = self.remote.lock().ok().and_then(|remote| {
-            self.set.wait_timeout_while(remote, STARTING, |remote| remote.is_none()).ok()
-        });
-        let remote = waited.and_then(|(remote, _)| remote.clone());
-        match (remote, signal) {
-            (Some(remote), SIGTERM) => remote.send(Control::Stop),
-            (Some(remote), SIGINT | SIGQUIT) => remote.send(Control::Signal(Signal(signal))),
-            (Some(remote), SIGTSTP) => {
-                remote.send(Control::Signal(Signal::TSTP));
-                let _ = emulate_default_handler(signal);
-                remote.send(Control::Signal(Signal::CONT));
+    fn pass(&self, signal: Signal) {
+        let (target, set) = &*self.0;
+        let is_starting = |target: &mut Target| matches!(target, Target::Starting);
+        let waited = set.wait_timeout_while(lock(target), STARTING, is_starting);
+        let Ok(Target::Job(seat)) = waited.map(|(target, _)| target.clone()).map_err(drop) else {
+            return undergo(signal);
+        };
+        match (signal.0, seat.role) {
+            (SIGWINCH, _) => seat.resized(),
+            (SIGCONT, _) => seat.continued(),
+            (SIGTSTP | SIGTTIN, _) => seat.suspend_on_request(signal),
+            (SIGTERM, Role::Foreground) if !seat.is_detaching() => seat.remote.send(Control::Stop),
+            (SIGINT | SIGQUIT, _) if seat.passes_interrupts() => {
+                seat.remote.send(Control::Signal(signal))
             }
-            // After a hangup, the closed connection is what moves the job to the background.
-            _ => drop(emulate_default_handler(signal)),
+            // The closed connection is what moves a foreground job to the background.
+            _ => {
+                seat.leave_in_haste();
+                undergo(signal);
+            }
         }
     }
 }

@@ -1,18 +1,21 @@
 //! A watch in progress. If the supervisor dies, it carries on from the same byte with the next one.
 
+mod remote;
+
 use std::fs::File;
 use std::ops::Range;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+
+pub use remote::Remote;
 
 use super::connection::Lapse;
 use super::{Client, Result, unexpected};
-use crate::job::{Failure, JobInfo};
+use crate::job::{Failure, JobInfo, Streams};
 use crate::output::{Stamp, stretches};
-use crate::protocol::frame::Outbox;
-use crate::protocol::{Control, Finished, Message, Origin, Reply, Watch};
+
+use crate::protocol::{Control, Finished, Origin, Reply, Role, Watch};
 use crate::sys::signal::Signal;
 use crate::sys::socket::Patience;
 
@@ -48,49 +51,6 @@ impl<'a> Chunk<'a> {
     }
 }
 
-/// Steers a session from any thread, even while its own is blocked on a slow reader.
-#[derive(Clone)]
-pub struct Remote(Arc<Mutex<Steering>>);
-
-struct Steering {
-    socket: Option<Arc<OwnedFd>>,
-    /// What a dead supervisor did not take, for the next one.
-    undelivered: Vec<Control>,
-    /// When the timeout's clock last started.
-    clock: Instant,
-    size: Option<crate::terminal::Size>,
-}
-
-impl Remote {
-    fn lock(&self) -> MutexGuard<'_, Steering> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
-    /// Blocks only if much has been typed to a job that is not reading.
-    pub fn send(&self, control: Control) {
-        let mut steering = self.lock();
-        match control {
-            Control::Input(_) | Control::Signal(Signal::CONT) => steering.clock = Instant::now(),
-            Control::Resize(size) => steering.size = steering.size.and(Some(size)),
-            _ => {}
-        }
-        let mut outbox = Outbox::default();
-        outbox.push(&Message::<()>::Control(control.clone()), &[]);
-        if steering
-            .socket
-            .as_ref()
-            .is_none_or(|socket| outbox.flush(socket.as_fd(), Patience::Block).is_err())
-        {
-            steering.undelivered.push(control);
-        }
-    }
-
-    /// How long since the watch began, or since the last thing typed.
-    pub fn idle(&self) -> Duration {
-        self.lock().clock.elapsed()
-    }
-}
-
 /// What has arrived and not yet been passed on.
 enum Pending {
     Reply(Reply),
@@ -103,10 +63,14 @@ pub struct Session<'a> {
     watch: Watch,
     /// The next byte that is due. Unknown at first where the supervisor picks the start.
     offset: Option<u64>,
+    /// How far the supervisor knows that a foreground client has got.
+    reported: u64,
     remote: Remote,
     pending: Option<Pending>,
     stamps: Vec<Stamp>,
     buffer: Vec<u8>,
+    /// A redraw has been passed on.
+    is_drawn: bool,
     finished: bool,
 }
 
@@ -118,23 +82,19 @@ impl<'a> Session<'a> {
         offset: Option<u64>,
     ) -> Self {
         let socket = client.connection.as_ref().map(|connection| connection.socket.clone());
-        let steering = Steering {
-            socket,
-            undelivered: Vec::new(),
-            clock: Instant::now(),
-            size: watch.terminal,
-        };
         let offset = offset.or((watch.from == Origin::Offset(0)).then_some(0));
-        let remote = Remote(Arc::new(Mutex::new(steering)));
+        let remote = Remote::new(socket, watch.terminal);
         Self {
             client,
             job,
             watch,
             offset,
+            reported: 0,
             remote,
             pending: None,
             stamps: Vec::new(),
             buffer: Vec::new(),
+            is_drawn: false,
             finished: false,
         }
     }
@@ -193,7 +153,16 @@ impl<'a> Session<'a> {
                 .ok_or_else(|| Failure::new("the watch has ended"))?;
             let arrived = connection.take().and_then(|reply| {
                 self.pending = reply.map(Pending::Reply);
-                if self.pending.is_some() { Ok(true) } else { connection.fill(patience) }
+                if self.pending.is_some() {
+                    return Ok(true);
+                }
+                let shown = self.offset.unwrap_or(0);
+                if self.watch.role == Role::Foreground
+                    && std::mem::replace(&mut self.reported, shown) < shown
+                {
+                    self.remote.offer(Control::Shown(shown));
+                }
+                connection.fill(patience)
             });
             match arrived {
                 Ok(true) => {}
@@ -207,11 +176,13 @@ impl<'a> Session<'a> {
 
     fn reconnect(&mut self) -> Result<()> {
         self.client.connection = None;
-        let redraws =
-            self.watch.from == Origin::Screen && self.job.streams == crate::job::Streams::Terminal;
-        let from = self.offset.filter(|_| !redraws).map_or(self.watch.from.clone(), Origin::Offset);
+        let from = match (&self.watch.from, self.offset) {
+            (Origin::Screen, Some(offset)) if self.is_drawn => Origin::ScreenAt(offset),
+            (Origin::Screen, _) if self.job.streams == Streams::Terminal => Origin::Screen,
+            (from, offset) => offset.map_or(from.clone(), Origin::Offset),
+        };
         let watch = || {
-            let terminal = self.remote.lock().size;
+            let terminal = self.remote.size();
             Watch {
                 from: from.clone(),
                 terminal,
@@ -222,15 +193,7 @@ impl<'a> Session<'a> {
         let (job, offset) = self.client.open_watch(&self.job.id.into(), watch)?;
         self.offset = Some(offset);
         self.job = job;
-        let undelivered = {
-            let mut steering = self.remote.lock();
-            steering.socket = self.socket();
-            std::mem::take(&mut steering.undelivered)
-        };
-        undelivered
-            .into_iter()
-            .filter(|control| !matches!(control, Control::Taken))
-            .for_each(|control| self.remote.send(control));
+        self.remote.connect(self.socket());
         Ok(())
     }
 
@@ -269,7 +232,7 @@ impl<'a> Session<'a> {
                 Ok(Event::Output(Chunk { offset, bytes, stamps: &self.stamps }))
             }
             Pending::Reply(Reply::Redraw { offset }) => {
-                self.offset = Some(offset);
+                (self.offset, self.is_drawn) = (Some(offset), true);
                 Ok(Event::Redraw(
                     self.client
                         .connection
@@ -309,8 +272,6 @@ impl Drop for Session<'_> {
         if let Some(connection) = self.client.connection.take_if(|_| !self.finished) {
             let _ = rustix::net::shutdown(&connection.socket, rustix::net::Shutdown::Both);
         }
-        if let Ok(mut steering) = self.remote.0.try_lock() {
-            steering.socket = None;
-        }
+        self.remote.disconnect();
     }
 }

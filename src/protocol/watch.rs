@@ -18,7 +18,7 @@ pub struct Watch {
     /// The size of the real terminal that shows the output and answers the job's queries.
     pub terminal: Option<Size>,
     pub goal: Goal,
-    /// Typing restarts it, and it does not run out while a foreground job is paused.
+    /// Typing restarts it, and it does not run out while the client is `Control::Away`.
     pub timeout: Option<Duration>,
     /// How much of the timeout went by under an earlier supervisor.
     pub elapsed: Duration,
@@ -62,6 +62,8 @@ pub enum Origin {
     Run,
     /// A redraw of a terminal job's screen, and again whenever the client falls far behind.
     Screen,
+    /// As `Screen`, for a client whose terminal already shows the output up to this offset.
+    ScreenAt(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,4 +121,11 @@ pub enum Control {
     Detach,
     /// Whoever read this stream has gone, so the job should get SIGPIPE.
     Unread(Stream),
+    /// The output before this offset has been passed on. It counts if the client then vanishes.
+    Shown(u64),
+    /// The client is suspended, so its terminal answers nothing. A viewer is back with `Resize`, and
+    /// a foreground client with the signal that resumes its job.
+    Away,
+    /// Draw the screen again, because the terminal no longer shows it.
+    Redraw,
 }

@@ -1,39 +1,51 @@
 //! Writing to a job: its open input, its terminal, and a REPL's channel.
 
+mod terminals;
+
 use std::cell::Cell;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::sys::watched::Watched;
 use rustix::io::Errno;
 use rustix::termios::{LocalModes, SpecialCodeIndex, tcgetattr};
+pub use terminals::Terminal;
+#[allow(unused_imports)]
+pub use terminals::answer;
 use tokio::io::Interest;
 use tokio::sync::Mutex;
 
 use super::gate::{self, Act, Peer};
-use super::job::Job;
+use super::job::{Job, Waiting};
 use super::link::Link;
 use super::registry::Intent;
 use super::{Supervisor, capture, streams, task, within};
 use crate::job::life::Phase;
 use crate::job::{Failure, Input, JobRef};
 use crate::keeper::wire::{Order, Slot};
-use crate::protocol::{Reply, Stroke};
+use crate::protocol::{Reach, Reply, Stroke};
+use crate::sys::signal::Signal;
 use crate::sys::{pty, socket};
 use crate::terminal::Size;
 
 /// A terminal in line mode silently drops what a line has past 4,095 bytes.
 const LONGEST_LINE: usize = 4000;
+/// Many programs take keys that come in one read for a paste, or for a single key with Alt.
+const BETWEEN_KEYS: Duration = Duration::from_millis(20);
+const INTERRUPT: &[u8] = b"\x03";
+const END_OF_INPUT: &[u8] = b"\x04";
 
 pub struct Inlet {
     fd: Rc<OwnedFd>,
     is_terminal: bool,
     /// Keeps one writer's bytes together.
-    turn: Mutex<()>,
+    turn: Arc<Mutex<()>>,
     /// How much of a line the terminal is holding back.
     column: Cell<usize>,
+    terminals: terminals::Terminals,
 }
 
 enum Refusal {
@@ -41,9 +53,27 @@ enum Refusal {
     Closed,
 }
 
+impl Refusal {
+    fn explain(self, job: &Job) -> Failure {
+        let id = job.id;
+        Failure::new(match self {
+            Self::Closed => format!("job {id} has closed its input"),
+            Self::NotReading { taken } => format!(
+                "job {id} is not reading its input, which is full; {taken} bytes of the last piece went in"
+            ),
+        })
+    }
+}
+
 impl Inlet {
     pub fn new(fd: Rc<OwnedFd>, is_terminal: bool) -> Self {
-        Self { fd, is_terminal, turn: Mutex::new(()), column: Cell::new(0) }
+        Self {
+            fd,
+            is_terminal,
+            turn: Arc::default(),
+            column: Cell::new(0),
+            terminals: Default::default(),
+        }
     }
 
     /// The character that hands a line over without ending it, and whether the terminal is in line mode.
@@ -53,6 +83,27 @@ impl Inlet {
             modes.special_codes[SpecialCodeIndex::VEOF],
             modes.local_modes.contains(LocalModes::ICANON),
         ))
+    }
+
+    /// `None` for the end of a pipe's input, which no bytes stand for.
+    fn encode(&self, job: &Job, stroke: &Stroke) -> Option<Vec<u8>> {
+        Some(match (stroke, self.line_mode()) {
+            (Stroke::Text(text), _) => text.clone(),
+            (Stroke::Enter, None) => b"\n".to_vec(),
+            (Stroke::Enter, Some(_)) => b"\r".to_vec(),
+            (Stroke::Key(key), None) => match key.bytes(false) {
+                enter if enter == b"\r" => b"\n".to_vec(),
+                bytes => bytes,
+            },
+            (Stroke::Key(key), Some(_)) => {
+                key.bytes(job.with_screen(|screen| screen.application_cursor_keys()))
+            }
+            // In the middle of a line, the first only hands the line over.
+            (Stroke::EndOfInput, Some((end, _))) => {
+                vec![end; 1 + usize::from(self.column.get() > 0)]
+            }
+            (Stroke::EndOfInput, None) => return None,
+        })
     }
 
     fn keep_lines_whole(&self, bytes: &[u8]) -> Vec<u8> {
@@ -121,46 +172,37 @@ pub async fn deliver(
     strokes: &[Stroke],
     patience: Option<Duration>,
 ) -> Result<(), Failure> {
-    let inlet = inlet_of(job)?;
-    let write = async {
-        let _turn =
-            within(patience, inlet.turn.lock()).await.ok_or(Refusal::NotReading { taken: 0 })?;
-        for stroke in strokes {
-            let bytes = match (stroke, inlet.line_mode()) {
-                (Stroke::Text(text), _) => text.clone(),
-                (Stroke::Enter, None) => b"\n".to_vec(),
-                (Stroke::Enter, Some(_)) => b"\r".to_vec(),
-                // A pipe has no line discipline to turn the Enter key into a newline.
-                (Stroke::Key(key), None) => key
-                    .bytes(false)
-                    .into_iter()
-                    .map(|byte| if byte == b'\r' { b'\n' } else { byte })
-                    .collect(),
-                (Stroke::Key(key), Some(_)) => {
-                    key.bytes(job.with_screen(|screen| screen.application_cursor_keys()))
-                }
-                // In the middle of a line, the first only hands the line over.
-                (Stroke::EndOfInput, Some((end, _))) => {
-                    vec![end; 1 + usize::from(inlet.column.get() > 0)]
-                }
-                (Stroke::EndOfInput, None) => {
-                    job.with_live(|live| live.inlet = None);
-                    job.order(&Order::Close(Slot::Input));
-                    break;
-                }
-            };
-            inlet.write(&bytes, patience).await?;
+    // A pipe has no line discipline to give these keys their meaning.
+    let is_pipe_key = |stroke: &Stroke, bytes| matches!(stroke, Stroke::Key(key) if !job.has_terminal() && key.bytes(false) == bytes);
+    let mut turn = None;
+    for (index, stroke) in strokes.iter().enumerate() {
+        if is_pipe_key(stroke, INTERRUPT) && job.life().is_running() {
+            job.order(&Order::Signal { signal: Signal::INT, reach: Reach::Group });
+            continue;
         }
-        Ok(())
-    };
-    write.await.map_err(|refusal| {
-        Failure::new(match refusal {
-            Refusal::Closed => format!("job {} has closed its input", job.id),
-            Refusal::NotReading { taken } => {
-                format!("job {} is not reading its input; it has taken only {taken} bytes of the last piece", job.id)
-            }
-        })
-    })
+        let stroke = if is_pipe_key(stroke, END_OF_INPUT) { &Stroke::EndOfInput } else { stroke };
+        let inlet = inlet_of(job)?;
+        if turn.is_none() {
+            let waited = within(patience, inlet.turn.clone().lock_owned()).await;
+            turn = Some(waited.ok_or_else(|| Refusal::NotReading { taken: 0 }.explain(job))?);
+        }
+        if index > 0 && inlet.line_mode().is_some_and(|(_, by_line)| !by_line) {
+            tokio::time::sleep(BETWEEN_KEYS).await;
+        }
+        if let Some(bytes) = inlet.encode(job, stroke) {
+            inlet.write(&bytes, patience).await.map_err(|refusal| refusal.explain(job))?;
+            // The job may not have run yet, so nothing else shows that its wait is over.
+            job.with_live(|live| {
+                if live.waiting == Waiting::Known(true) {
+                    live.waiting = Waiting::Unknown;
+                }
+            });
+        } else {
+            job.with_live(|live| live.inlet = None);
+            job.order(&Order::Close(Slot::Input));
+        }
+    }
+    Ok(())
 }
 
 pub async fn send(
@@ -174,11 +216,15 @@ pub async fn send(
     gate::permit(supervisor, peer, &job, Act::Send(strokes)).await?;
     capture::catch_up(&job);
     let offset = job.end();
+    // Sending nothing to a job that could take nothing is no success either.
+    if strokes.is_empty() {
+        inlet_of(&job)?;
+    }
     deliver(&job, strokes, patience).await?;
     Ok(Reply::Sent { offset })
 }
 
-pub fn resize(supervisor: Supervisor, job: &Job, size: Size) {
+fn resize(supervisor: Supervisor, job: &Job, size: Size) {
     let size = size.clamped();
     if !job.has_terminal() || job.record.borrow().size == size || job.life().is_over() {
         return;

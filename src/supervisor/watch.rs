@@ -1,11 +1,12 @@
 //! Serving a watch: a cursor that follows a job's output until a goal, a timeout or a detach.
 
+mod typist;
+
 use std::pin::pin;
 use std::rc::Rc;
 
-use tokio::sync::mpsc;
-use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep_until};
+use typist::Typist;
 
 use super::connection::Trouble;
 use super::gate::{self, Act, Peer};
@@ -22,11 +23,11 @@ use crate::protocol::{
     Stroke, Watch,
 };
 use crate::shell;
+use crate::sys::signal::Signal;
+use crate::terminal::Size;
 
 /// A viewer this far behind gets a fresh screen instead of all that it missed.
 const FAR_BEHIND: u64 = 1 << 20;
-/// How many writes may wait for a job that is not reading, before the client has to wait too.
-const TYPE_AHEAD: usize = 64;
 
 pub async fn request(
     supervisor: Supervisor,
@@ -60,7 +61,12 @@ pub struct Cursor<'a> {
     /// A file is with the client, and nothing more is sent until it has been read.
     lent: bool,
     deadline: Option<Instant>,
-    typist: Option<mpsc::Sender<Stroke>>,
+    typist: Option<Rc<Typist>>,
+    /// The client's terminal, while it shows the job and can answer for it.
+    terminal: Option<input::Terminal<'a>>,
+    /// All before it has reached whoever reads the client's output.
+    shown: u64,
+    is_away: bool,
 }
 
 impl<'a> Cursor<'a> {
@@ -71,9 +77,14 @@ impl<'a> Cursor<'a> {
         job: &'a Rc<Job>,
         watch: &'a Watch,
     ) -> Self {
-        let needs_redraw = watch.from == Origin::Screen && job.has_terminal();
+        let needs_redraw = job.has_terminal()
+            && match watch.from {
+                Origin::Screen => true,
+                Origin::ScreenAt(offset) => offset > job.end(),
+                _ => false,
+            };
         let offset = match &watch.from {
-            Origin::Offset(offset) => *offset,
+            Origin::Offset(offset) | Origin::ScreenAt(offset) => *offset,
             Origin::Lines(lines) => job.output.borrow().offset_of_last(*lines),
             Origin::Since(time) => job.output.borrow().offset_since(*time),
             Origin::Reader(reader) => job.record.borrow().cursors.get(reader).copied().unwrap_or(0),
@@ -94,10 +105,10 @@ impl<'a> Cursor<'a> {
             job.seats.update(|seats| seats.wrapping_add(1));
             job.seats.get()
         });
-        if let Some(size) = watch.terminal.filter(|_| watch.role != Role::Reader) {
-            job.terminals.update(|count| count + 1);
-            input::resize(supervisor, job, size);
-        }
+        let terminal = watch
+            .terminal
+            .filter(|_| watch.role != Role::Reader)
+            .map(|size| input::Terminal::join(supervisor, job, size));
         let deadline = watch
             .timeout
             .and_then(|timeout| Instant::now().checked_add(timeout.saturating_sub(watch.elapsed)));
@@ -112,6 +123,9 @@ impl<'a> Cursor<'a> {
             lent: false,
             deadline,
             typist: None,
+            terminal,
+            shown: offset,
+            is_away: false,
         }
     }
 
@@ -122,6 +136,7 @@ impl<'a> Cursor<'a> {
         let mut last = (watch.goal == Goal::Now).then(|| (Ending::CaughtUp, job.end()));
         let mut paused = None;
         loop {
+            self.terminal.iter().for_each(input::Terminal::lead_if_vacant);
             let limit = last.map_or(job.end(), |(_, limit)| limit);
             self.deliver(limit);
             let now_paused = match job.life().phase {
@@ -134,18 +149,19 @@ impl<'a> Cursor<'a> {
             };
             // The last words of a job that suspends itself restore the terminal, so they go first.
             if self.offset >= limit && std::mem::replace(&mut paused, now_paused) != now_paused {
-                self.restart_clock();
                 now_paused.into_iter().for_each(|signal| link.queue(&Reply::Paused(signal)));
             }
             if let Some((ending, _)) = last.filter(|&(_, limit)| self.offset >= limit) {
                 return Ok(self.finish(ending).await);
             }
             link.push();
-            let has_more = self.offset < limit && !self.lent;
-            let deadline = self
-                .deadline
-                .filter(|_| last.is_none() && (paused.is_none() || self.seat.is_none()));
-            let typist = self.typist.clone().filter(|typist| typist.capacity() == 0);
+            // A file that is lent stays pinned: if the supervisor dies, the client may ask for it again.
+            if self.is_seated() && !self.lent && self.link.backlog() < CHUNK {
+                self.job.pin(Some(self.offset));
+            }
+            let has_more = self.offset < limit && self.can_deliver();
+            let deadline = self.deadline.filter(|_| last.is_none() && !self.is_away);
+            let typist = self.typist.clone().filter(|typist| typist.is_full());
             let ending = tokio::select! {
                 biased;
                 ending = &mut reached, if last.is_none() => Some(ending),
@@ -155,7 +171,7 @@ impl<'a> Cursor<'a> {
                     Message::Control(control) => self.obey(control),
                     Message::Call(..) => return Err(Trouble::Broken),
                 },
-                _ = async { typist.as_ref()?.reserve().await.ok() }, if typist.is_some() => None,
+                _ = async { typist.as_ref()?.room().await; Some(()) }, if typist.is_some() => None,
                 flushed = async { link.flush().await.map(|()| tokio::task::yield_now()) }, if has_more || link.backlog() > 0 => {
                     flushed?.await;
                     None
@@ -175,33 +191,49 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    fn is_viewer(&self) -> bool {
+        matches!(self.watch.from, Origin::Screen | Origin::ScreenAt(_))
+            && self.job.has_terminal()
+            && self.seat.is_none()
+    }
+
+    /// A viewer that is away gets a fresh screen on its return, and no queries that are long answered.
+    fn can_deliver(&self) -> bool {
+        !(self.lent || (self.is_away && self.is_viewer()))
+    }
+
     /// Queues output up to `limit`, as far as the client is keeping up.
     fn deliver(&mut self, limit: u64) {
-        let is_viewer =
-            self.watch.from == Origin::Screen && self.job.has_terminal() && self.seat.is_none();
-        while !self.lent && self.link.backlog() < CHUNK {
-            if std::mem::take(&mut self.needs_redraw)
-                || (is_viewer && limit.saturating_sub(self.offset) > FAR_BEHIND)
-            {
+        while self.can_deliver() && self.link.backlog() < CHUNK {
+            let behind = limit.saturating_sub(self.offset);
+            // A foreground client misses nothing, so its redraw waits until it has caught up.
+            let redraws = match self.seat {
+                Some(_) => self.needs_redraw && behind == 0,
+                None => self.needs_redraw || (self.is_viewer() && behind > FAR_BEHIND),
+            };
+            if redraws {
+                self.needs_redraw = false;
                 self.offset = self.job.end();
                 let drawing = self.job.with_screen(|screen| screen.restore());
                 self.link.outbox().push(&Reply::Redraw { offset: self.offset }, &drawing);
             }
+            // The word that a lent file has been read could get stuck behind what is being typed.
+            let step = if self.typist.is_some() { CHUNK as u64 } else { u64::MAX };
             let piece = self.job.output.borrow().read(
                 self.offset,
-                limit,
+                limit.min(self.offset.saturating_add(step)),
                 self.watch.delivery == Delivery::Stamped,
             );
             let Some(piece) = piece else {
+                if limit.saturating_sub(self.offset) > step {
+                    self.offset += step;
+                    continue;
+                }
                 self.offset = self.offset.max(limit);
                 break;
             };
             self.offset = piece.offset + piece.length;
             self.queue(piece);
-        }
-        // A file that is lent stays pinned: if the supervisor dies, the client may ask for it again.
-        if self.is_seated() && !self.lent && self.link.backlog() < CHUNK {
-            self.job.pin(Some(self.offset));
         }
     }
 
@@ -223,7 +255,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn obey(&mut self, control: Control) -> Option<Ending> {
-        let (supervisor, job) = (self.supervisor, self.job);
+        let job = self.job;
+        if matches!(control, Control::Signal(Signal::CONT)) && self.seat.is_some() {
+            self.is_away = false;
+            self.restart_clock();
+        }
         match control {
             Control::Taken => {
                 self.lent = false;
@@ -231,16 +267,18 @@ impl<'a> Cursor<'a> {
                     job.pin(Some(self.offset));
                 }
             }
+            Control::Shown(offset) => self.shown = offset.min(self.offset),
+            Control::Redraw => self.needs_redraw = job.has_terminal(),
+            Control::Away => (self.is_away, self.terminal) = (true, None),
+            Control::Resize(size) => self.resize(size),
             _ if self.watch.role == Role::Reader => {}
-            Control::Input(bytes) => self.type_in(Stroke::Text(bytes)),
+            Control::Input(bytes) => self.hear_terminal(bytes),
             Control::EndOfInput => self.type_in(Stroke::EndOfInput),
-            Control::Resize(size) => input::resize(supervisor, job, size),
             Control::Signal(signal) if job.life().is_running() => {
                 job.order(&Order::Signal { signal, reach: Reach::Group })
             }
             // With no process to pass Ctrl+C to, it calls off the start that is to come.
-            Control::Signal(signal)
-                if signal != crate::sys::signal::Signal::INT || job.life().outcome().is_some() => {}
+            Control::Signal(signal) if signal != Signal::INT || job.life().outcome().is_some() => {}
             Control::Signal(_) | Control::Stop => self.stop(Cause::Killed),
             Control::Unread(stream) if self.is_seated() => capture::stop_reading(job, stream),
             Control::Unread(_) | Control::Detach => return Some(Ending::Detached),
@@ -248,20 +286,29 @@ impl<'a> Cursor<'a> {
         None
     }
 
-    /// What is typed reaches the job in order, even after the watch has ended.
+    fn resize(&mut self, size: Size) {
+        self.needs_redraw |= std::mem::take(&mut self.is_away) && self.is_viewer();
+        if self.watch.terminal.is_some() && self.watch.role != Role::Reader {
+            self.terminal = Some(input::Terminal::join(self.supervisor, self.job, size));
+        }
+    }
+
+    fn hear_terminal(&mut self, bytes: Vec<u8>) {
+        let is_answer = crate::terminal::is_answer(&bytes);
+        if self.terminal.as_ref().is_some_and(|terminal| !terminal.speaks(is_answer)) {
+            return;
+        }
+        let deadline = self.deadline;
+        self.type_in(Stroke::Text(bytes));
+        // A job cannot keep itself in the foreground by asking questions.
+        if is_answer {
+            self.deadline = deadline;
+        }
+    }
+
     fn type_in(&mut self, stroke: Stroke) {
         self.restart_clock();
-        let typist = self.typist.get_or_insert_with(|| {
-            let (typist, mut strokes) = mpsc::channel(TYPE_AHEAD);
-            let job = self.job.clone();
-            spawn_local(async move {
-                while let Some(stroke) = strokes.recv().await {
-                    let _ = input::deliver(&job, &[stroke], None).await;
-                }
-            });
-            typist
-        });
-        let _ = typist.try_send(stroke);
+        self.typist.get_or_insert_default().take(self.job, stroke);
     }
 
     fn restart_clock(&mut self) {
@@ -271,7 +318,11 @@ impl<'a> Cursor<'a> {
     /// A `sleep` is stopped, and the watch goes on to see it end. Anything else is left running.
     fn time_out(&mut self) -> Option<Ending> {
         let is_sleep = shell::starts_with_sleep(&self.job.record.borrow().spec.command);
-        if self.seat.is_some() && is_sleep && self.job.life().is_running() {
+        if self.seat.is_some()
+            && self.watch.goal == Goal::Exit
+            && is_sleep
+            && self.job.life().is_running()
+        {
             self.stop(Cause::TimedOut);
             return None;
         }
@@ -299,7 +350,9 @@ impl<'a> Cursor<'a> {
         task::promote(self.supervisor, self.job);
     }
 
-    async fn finish(self, ending: Ending) -> Reply {
+    async fn finish(mut self, ending: Ending) -> Reply {
+        // All that is queued goes out ahead of this reply.
+        self.shown = self.offset;
         let (supervisor, job, offset, goal) =
             (self.supervisor, self.job, self.offset, &self.watch.goal);
         drop(self);
@@ -311,16 +364,18 @@ impl<'a> Cursor<'a> {
 
 impl Drop for Cursor<'_> {
     fn drop(&mut self) {
-        if self.watch.terminal.is_some() && self.watch.role != Role::Reader {
-            self.job.terminals.update(|count| count - 1);
-        }
         if self.is_seated() {
             self.vacate();
         }
-        if self.seat.is_some() && self.offset > 0 {
-            self.job.record.borrow_mut().advance(DEFAULT_READER, self.offset);
+        if self.seat.is_some() && self.shown > 0 {
+            self.job.record.borrow_mut().advance(DEFAULT_READER, self.shown);
             let (supervisor, job) = (self.supervisor, self.job.clone());
-            task::afterwards(move || task::save(supervisor, &job));
+            // Of a job that carries on, `tail --new` is about to be asked for the rest.
+            if self.job.life().outcome().is_none() {
+                task::save(supervisor, &job);
+            } else {
+                task::afterwards(move || task::save(supervisor, &job));
+            }
         }
     }
 }

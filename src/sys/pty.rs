@@ -1,5 +1,7 @@
 //! Pseudo-terminals.
 
+pub mod job_control;
+
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 

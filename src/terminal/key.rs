@@ -93,7 +93,7 @@ fn parse(mut name: &str) -> Option<(Modifiers, Base)> {
 }
 
 /// What a character sends with Ctrl held, if it has a code of its own.
-fn with_control(character: char) -> Option<u8> {
+pub(super) fn with_control(character: char) -> Option<u8> {
     match character {
         '@'..='_' | 'a'..='z' | ' ' => Some(character as u8 & 0x1f),
         '/' => Some(0x1f),

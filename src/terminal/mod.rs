@@ -5,13 +5,16 @@ mod emulator;
 mod key;
 mod modes;
 mod paint;
+mod place;
 mod screen;
+mod typed;
 
 use serde::{Deserialize, Serialize};
 
 pub use key::{DetachKey, Key};
 pub use modes::Modes;
 pub use screen::Screen;
+pub use typed::{DetachWatch, is_answer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::place::Place;
 use crate::text::{Attributes, Csi, Scanner, Token};
 
 /// The private modes that are followed: cursor keys, reverse video, wrapping, the cursor, the
@@ -25,11 +26,33 @@ const SHIFT_IN: u8 = 0x0f;
 pub struct Modes {
     scanner: Scanner,
     settings: Settings,
+    place: Place,
 }
 
 impl Modes {
     pub fn watch(&mut self, bytes: &[u8]) {
-        self.scanner.scan(bytes, |token| self.settings.take(token));
+        self.scanner.scan(bytes, |token| {
+            self.settings.take(token);
+            if self.settings.alternate.is_none() {
+                self.place.take(token);
+            }
+        });
+    }
+
+    /// The bytes that, after `undo`, take the cursor to an empty line below all that was drawn.
+    pub fn fresh_line(&self) -> Vec<u8> {
+        self.place.fresh_line().into_bytes()
+    }
+
+    /// Whether the line below the cursor can be drawn on and wiped again without the job's
+    /// drawing being any the worse for it.
+    pub fn has_room_below(&self) -> bool {
+        let Settings { alternate, margins, in_link, .. } = &self.settings;
+        let is_plain = alternate.is_none() && margins.is_none() && !in_link;
+        is_plain
+            && !self.place.is_saved()
+            && self.place.is_at_bottom()
+            && !self.scanner.is_unfinished()
     }
 
     /// The bytes that put back what was changed: none, if nothing was.

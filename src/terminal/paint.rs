@@ -40,7 +40,8 @@ pub fn restore(
         settings.screens[1].redo_keyboard(&mut painter.out);
         painter.rows(&shown, shown.len() - 1, false);
     } else {
-        painter.primary(&shown, cursor.row, names_rows);
+        let lowest = if names_rows { cursor.row.max(saved.row) } else { cursor.row };
+        painter.primary(&shown, lowest, names_rows);
     }
 
     if let Some(pen) = &settings.screens[usize::from(settings.alternate.is_some())].saved {
@@ -71,7 +72,7 @@ struct Painter<'a> {
 impl Painter<'_> {
     /// A job that only ever moves relative to the cursor is drawn from where the cursor is, as if
     /// it had been started there. For another, the screen is first scrolled clear.
-    fn primary(&mut self, rows: &[Row], cursor_row: usize, names_rows: bool) {
+    fn primary(&mut self, rows: &[Row], lowest: usize, names_rows: bool) {
         self.out.push('\r');
         if names_rows {
             self.out.push_str(&"\n".repeat(rows.len() - 1));
@@ -79,7 +80,7 @@ impl Painter<'_> {
         }
         self.out.push_str("\x1b[J");
         let last = rows.iter().rposition(|row| !used(row).is_empty()).unwrap_or(0);
-        self.rows(rows, if names_rows { rows.len() - 1 } else { last.max(cursor_row) }, true);
+        self.rows(rows, last.max(lowest), true);
     }
 
     fn rows(&mut self, rows: &[Row], last: usize, keep_wraps: bool) {

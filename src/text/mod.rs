@@ -13,6 +13,7 @@ mod scan;
 
 pub(crate) use attributes::{Attributes, Color};
 pub use bounded::{Bounded, Excerpt};
+pub(crate) use edit::Edit;
 pub use escape::escape;
 pub use plain::{Plain, plain};
 pub use replay::Replay;
