@@ -149,10 +149,7 @@ impl Source {
         retention::make_room(self.supervisor, bytes.len());
         job.output.borrow_mut().append(&bytes, self.stream, Timestamp::now());
         job.with_screen(|screen| screen.feed(&bytes, &mut answers));
-        if job.terminals.get() == 0 && !answers.is_empty() {
-            // A job that asks without reading the answers gets no more than its terminal holds.
-            let _ = rustix::io::write(self.fd.get_ref(), &answers);
-        }
+        super::input::answer(job, answers);
         bytes.len()
     }
 
