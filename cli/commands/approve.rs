@@ -4,7 +4,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+use rustix::termios::{
+    InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp,
+    tcsetattr,
+};
 use shx::client::{Client, unexpected};
 use shx::job::{Failure, FailureKind, JobId, JobInfo, JobRef};
 use shx::policy::{Decision, edit};
@@ -167,33 +170,75 @@ fn settle(client: &mut Client, is_it: impl Fn(&Question) -> bool) -> Result<Opti
     }
     let choices =
         if question.always.is_empty() { "[y]es once, [n]o" } else { "[y]es once, [a]lways, [n]o" };
-    // What was typed before the question cannot be its answer.
-    let _ = tcflush(&terminal, QueueSelector::IFlush);
+    let prompt = Prompt::open(terminal).map_err(broken)?;
     let always = loop {
-        write!(&terminal, "{}Allow it? {choices}: ", std::mem::take(&mut text)).map_err(broken)?;
-        while poll(&mut [PollFd::new(&terminal, PollFlags::IN)], Some(&RECHECK)).unwrap_or(0) == 0 {
+        write!(&prompt.terminal, "{}Allow it? {choices}: ", std::mem::take(&mut text))
+            .map_err(broken)?;
+        let line = loop {
+            if let Some(line) = prompt.line() {
+                break line;
+            }
             if !questions(client)?.iter().any(|open| open.id == question.id) {
-                writeln!(&terminal, "(settled elsewhere)").map_err(broken)?;
+                writeln!(&prompt.terminal, "(settled elsewhere)").map_err(broken)?;
                 return Ok(Some(true));
             }
-        }
-        let mut line = [0; 256];
-        let length = rustix::io::read(&terminal, &mut line).unwrap_or(0);
-        match line[..length].trim_ascii().to_ascii_lowercase().as_slice() {
-            b"y" | b"yes" | b"o" | b"once" => break false,
-            b"a" | b"always" if !question.always.is_empty() => break true,
-            b"" | b"n" | b"no" => {
+        };
+        match line.as_str() {
+            "y" | "yes" | "o" | "once" => break false,
+            "a" | "always" if !question.always.is_empty() => break true,
+            "" | "n" | "no" => {
                 call(client, permission::Request::Reject(question.id.into()))?;
                 return Ok(Some(false));
             }
             _ => {}
         }
     };
+    drop(prompt);
     call(client, permission::Request::Approve(question.id.into()))?;
     if always {
         save(client, &question)?;
     }
     Ok(Some(true))
+}
+
+/// A terminal that reads lines, on which Ctrl+C is a no. As a signal, it would leave the job pending.
+struct Prompt {
+    terminal: File,
+    before: Termios,
+}
+
+impl Prompt {
+    fn open(terminal: File) -> io::Result<Self> {
+        let before = tcgetattr(&terminal)?;
+        let mut modes = before.clone();
+        modes.input_modes |= InputModes::ICRNL;
+        modes.local_modes =
+            (modes.local_modes | LocalModes::ICANON | LocalModes::ECHO) - LocalModes::ISIG;
+        modes.special_codes[SpecialCodeIndex::VEOL] = modes.special_codes[SpecialCodeIndex::VINTR];
+        // Flushed, because what was typed before the question cannot be its answer.
+        tcsetattr(&terminal, OptionalActions::Flush, &modes)?;
+        Ok(Self { terminal, before })
+    }
+
+    /// `None` if nothing is typed for a moment; empty if the line is ended by anything but Enter.
+    fn line(&self) -> Option<String> {
+        poll(&mut [PollFd::new(&self.terminal, PollFlags::IN)], Some(&RECHECK))
+            .ok()
+            .filter(|&ready| ready > 0)?;
+        let mut line = [0; 4096];
+        let length = rustix::io::read(&self.terminal, &mut line).unwrap_or(0);
+        if !line[..length].ends_with(b"\n") {
+            let _ = writeln!(&self.terminal);
+            return Some(String::new());
+        }
+        Some(String::from_utf8_lossy(&line[..length]).trim().to_lowercase())
+    }
+}
+
+impl Drop for Prompt {
+    fn drop(&mut self) {
+        let _ = tcsetattr(&self.terminal, OptionalActions::Now, &self.before);
+    }
 }
 
 /// Whether this process would be a person's, but for its `--mode`.

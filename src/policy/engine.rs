@@ -353,7 +353,7 @@ impl<'a> Judge<'a> {
             (Some(variable), _) => {
                 Finding::Unruled(format!("no rule allows it with {} set", variable.name))
             }
-            (None, None) => Finding::Unruled(NO_RULE.to_owned()),
+            (None, None) => return self.unruled(command),
             (None, Some(_)) if prints && command.words.iter().any(|word| word.secret) => {
                 return protected(Protection::Credentials);
             }
@@ -363,6 +363,21 @@ impl<'a> Judge<'a> {
             (None, Some(_)) => Finding::Allowed("it is read-only"),
         };
         (finding, None)
+    }
+
+    /// Any allow rule that matches by now is a project's, and untrusted.
+    fn unruled(&self, command: &Command) -> (Finding, Option<Origin>) {
+        let spellings = Spellings::of(&command.words);
+        let mut rules = self.policy.rules(self.request.subject.tool(), Decision::Allow);
+        match rules
+            .find(|(rule, file)| file.from_project && rule.allows(&spellings, &command.variables))
+        {
+            Some((rule, file)) => {
+                let why = "its rule counts only after `shx permissions trust`";
+                (Finding::Unruled(why.to_owned()), Some(file.origin(rule)))
+            }
+            None => (Finding::Unruled(NO_RULE.to_owned()), None),
+        }
     }
 
     fn verdict(self, obstacle: Option<(String, String)>) -> Verdict {

@@ -35,6 +35,6 @@ pub use request::{Confinement, Request, Subject};
 pub use rule::{Rule, Tool};
 pub use rules::{Classifier, Listed, Policy};
 pub use settings::{Mode, ProjectSettings, Settings};
-pub use sources::{Audience, Sources};
+pub use sources::{Audience, Sources, home};
 use verdict::Origin;
 pub use verdict::{Decision, Part, Verdict};

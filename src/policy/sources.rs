@@ -25,6 +25,11 @@ const CLASSIFIER_TIMEOUT: Duration = Duration::from_secs(30);
 /// File times are coarse, so a second edit this soon after the first may leave them as they were.
 const SETTLING: Duration = Duration::from_secs(2);
 
+/// This process's home directory. A call's own `HOME` must not move what is protected.
+pub fn home() -> PathBuf {
+    std::env::home_dir().unwrap_or_else(|| "/".into())
+}
+
 /// Whose call it is, which decides the files that bind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {

@@ -25,6 +25,14 @@ pub enum Grant {
 
 pub type Grants = BTreeSet<Grant>;
 
+impl Grant {
+    /// The rule or the path.
+    pub fn text(&self) -> &str {
+        let (Self::Allow(text) | Self::AllowWrite(text) | Self::AllowRead(text)) = self;
+        text
+    }
+}
+
 impl fmt::Display for Grant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -59,12 +59,16 @@ pub struct Verdict {
 }
 
 impl Part {
+    /// The reason, with any rule and its file.
+    pub fn explanation(&self) -> String {
+        match (&self.rule, &self.file) {
+            (Some(rule), Some(file)) => format!("{}: {rule} in {file}", self.reason),
+            _ => self.reason.clone(),
+        }
+    }
+
     fn summary(&self) -> String {
-        let origin = match (&self.rule, &self.file) {
-            (Some(rule), Some(file)) => format!(": {rule} in {file}"),
-            _ => String::new(),
-        };
-        format!("`{}`: {}{origin}", self.command, self.reason)
+        format!("`{}`: {}", self.command, self.explanation())
     }
 }
 

@@ -152,7 +152,7 @@ pub async fn answer(
         Request::Approve(wanted) => settle(supervisor, peer, &wanted, Decision::Allow)?,
         Request::Reject(wanted) => settle(supervisor, peer, &wanted, Decision::Deny)?,
         Request::Questions => return Ok(Reply::Questions(unanswered(supervisor, peer))),
-        Request::Authority if standing(supervisor, peer)?.owner == Owner::Person => {}
+        Request::Authority if standing(supervisor, peer).owner == Owner::Person => {}
         Request::Authority => return Err(only_a_person("change rules or trust a project")),
     }
     Ok(Reply::Done)
@@ -216,7 +216,7 @@ fn settle(
             (questions.0.iter().position(|open| open.topic == topic), Some(job))
         }
     };
-    let standing = standing(supervisor, peer)?;
+    let standing = standing(supervisor, peer);
     // Claude Code's calls have no user of their own to ask.
     let passes_on = index.is_some_and(|index| questions.0[index].asker == peer.pid)
         && !standing.inside_agents_job

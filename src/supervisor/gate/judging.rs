@@ -1,6 +1,6 @@
 //! From a request to a verdict and a sandbox.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::job::{Command, Context, Failure, FailureKind, Mark, OsText, Owner, Spec, Status};
 use crate::keeper::wire::Exec;
@@ -54,9 +54,12 @@ pub fn log(supervisor: Supervisor, record: &Record) {
     }
 }
 
-/// The supervisor's own, so that no call can move what is protected.
-fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_else(|| "/".into())
+/// Runs `work` on another thread, where it can neither stall the supervisor nor end it.
+pub async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Failure> {
+    let failed = |_| Failure::new("shx failed while checking this command, so it has not run");
+    tokio::task::spawn_blocking(work).await.map_err(failed)
 }
 
 fn load(
@@ -85,9 +88,9 @@ impl<'a> Case<'a> {
     pub async fn judge(
         self,
         supervisor: Supervisor,
-        subjects: impl FnOnce() -> Vec<Subject>,
+        subjects: impl Future<Output = Result<Vec<Subject>, Failure>>,
     ) -> Result<Option<Ruling>, Failure> {
-        let (project, home) = (self.spec.project.path(), home());
+        let (project, home) = (self.spec.project.path(), policy::home());
         let policy = load(supervisor, self.caller, project, &home)?;
         let (wish, builds) = match self.placement {
             Placement::New(wanted) => (wanted.map_or(Wish::Default, Wish::from), true),
@@ -98,8 +101,11 @@ impl<'a> Case<'a> {
         if !(is_agent || policy.can_object() || builds && wish == Wish::Inside) {
             return Ok(None);
         }
-        let mut requests: Vec<Request> =
-            subjects().into_iter().map(|subject| self.request(&policy, subject, &home)).collect();
+        let mut requests: Vec<Request> = subjects
+            .await?
+            .into_iter()
+            .map(|subject| self.request(&policy, subject, &home))
+            .collect();
         if requests.is_empty() {
             return Ok(None);
         }
@@ -133,10 +139,7 @@ impl<'a> Case<'a> {
             });
             (requests, verdicts, sandboxed, profile)
         };
-        let (requests, mut verdicts, sandboxed, profile) =
-            tokio::task::spawn_blocking(weigh).await.map_err(|_| {
-                Failure::new("shx failed while checking this command, so it has not run")
-            })?;
+        let (requests, mut verdicts, sandboxed, profile) = aside(weigh).await?;
         let profile = profile.transpose().map_err(|error| Failure::new(error.to_string()))?;
         for (request, verdict) in requests.iter().zip(&mut verdicts) {
             if let Some(classifier) = classifier.as_ref().filter(|_| verdict.awaits_classifier) {

@@ -63,8 +63,8 @@ pub async fn admit(
     peer: &Peer,
     run: &mut Run,
 ) -> Result<Admission, Failure> {
-    let owner = standing(supervisor, peer)?.owner;
-    let command = || subjects(run, &run.spec.command);
+    let owner = standing(supervisor, peer).owner;
+    let command = async { Ok(subjects(run, &run.spec.command)) };
     let case = Case::of(owner, &run.spec, &run.context, Placement::New(run.sandbox));
     let Some(mut ruling) = case.judge(supervisor, command).await? else {
         return Ok(Admission { owner, approval: None, sandbox: None });
@@ -90,9 +90,9 @@ pub async fn readmit(
     run: &mut Run,
 ) -> Result<Admission, Failure> {
     let (owner, sandboxed) = (job.record.borrow().owner, job.record.borrow().sandboxed);
-    let command = || subjects(run, &whole_command(job));
+    let command = async { Ok(subjects(run, &whole_command(job))) };
     let placement = Placement::Again { owner, sandboxed };
-    let case = Case::of(standing(supervisor, peer)?.owner, &run.spec, &run.context, placement);
+    let case = Case::of(standing(supervisor, peer).owner, &run.spec, &run.context, placement);
     let Some(mut ruling) = case.judge(supervisor, command).await? else {
         return Ok(Admission { owner, approval: None, sandbox: None });
     };
@@ -106,7 +106,7 @@ pub async fn permit(
     job: &Job,
     act: Act<'_>,
 ) -> Result<(), Failure> {
-    let (id, caller) = (job.id, standing(supervisor, peer)?.owner);
+    let (id, caller) = (job.id, standing(supervisor, peer).owner);
     let refuse = |why: &str| Err(FailureKind::Refused.because(format!("job {id} {why}")));
     // Claude Code has judged its own check, which changes nothing about the job.
     let only_checks = caller == Owner::ClaudeCode && matches!(act, Act::Check(_));
@@ -115,7 +115,7 @@ pub async fn permit(
     }
     let asked = match act {
         Act::Attach(Role::Attached)
-            if matches!(caller, Owner::Agent(_)) && !typing::readers(job).is_empty() =>
+            if matches!(caller, Owner::Agent(_)) && !typing::readers(job).await?.is_empty() =>
         {
             return refuse(
                 "runs what is typed to it; use `shx send`, so that the rules can judge it",
@@ -129,11 +129,13 @@ pub async fn permit(
     let (spec, sandboxed) = (job.record.borrow().spec.clone(), job.record.borrow().sandboxed);
     let exec = job.exec.borrow().clone();
     let context = exec.map(|exec| exec.context.clone()).unwrap_or_default();
-    let subjects = || match (act, spec.repl) {
-        (Act::Send(strokes), _) => typing::subjects(job, strokes),
-        (Act::Check(command), _) => vec![subject(command, &context.environment)],
-        (Act::Evaluate(Some(text)), Some(language)) => vec![code(language, text)],
-        _ => Vec::new(),
+    let subjects = async {
+        Ok(match (act, spec.repl) {
+            (Act::Send(strokes), _) => typing::subjects(&typing::readers(job).await?, strokes),
+            (Act::Check(command), _) => vec![subject(command, &context.environment)],
+            (Act::Evaluate(Some(text)), Some(language)) => vec![code(language, text)],
+            _ => Vec::new(),
+        })
     };
     let case = Case::of(caller, &spec, &context, Placement::Within { sandboxed });
     match case.judge(supervisor, subjects).await? {

@@ -2,7 +2,7 @@
 
 use super::Peer;
 use crate::inspect;
-use crate::job::{Failure, Mark, Owner};
+use crate::job::{Mark, Owner};
 use crate::policy::Mode;
 use crate::protocol::Via;
 use crate::supervisor::Supervisor;
@@ -14,10 +14,13 @@ pub struct Standing {
     pub inside_agents_job: bool,
 }
 
-pub fn standing(supervisor: Supervisor, peer: &Peer) -> Result<Standing, Failure> {
+pub fn standing(supervisor: Supervisor, peer: &Peer) -> Standing {
     let claimed = match (peer.caller.via, peer.caller.mode) {
         (Via::Mcp, Some(mode)) => Owner::Agent(mode),
-        (Via::Mcp, None) => Owner::Agent(supervisor.settings()?.permissions.mode),
+        // Faulty settings refuse whatever would run, but must not stop a kill.
+        (Via::Mcp, None) => Owner::Agent(
+            supervisor.settings().map_or(Mode::Strict, |config| config.permissions.mode),
+        ),
         (_, Some(mode)) if mode != Mode::Bypass => Owner::Agent(mode),
         (Via::ClaudeCode, _) => Owner::ClaudeCode,
         (Via::Cli, _) => Owner::Person,
@@ -28,7 +31,7 @@ pub fn standing(supervisor: Supervisor, peer: &Peer) -> Result<Standing, Failure
         (None, _) | (_, Owner::Agent(_)) => claimed,
         (Some(outer), _) => outer,
     };
-    Ok(Standing { owner, inside_agents_job: enclosing.is_some() })
+    Standing { owner, inside_agents_job: enclosing.is_some() }
 }
 
 /// The owner of the agent's job that `pid` runs in, if it runs in one.
