@@ -34,7 +34,8 @@ pub fn run(options: Options) -> Result {
     let mut client = Client::from_env()?;
     let (context, grace) =
         (options.update_env.then(Context::capture), options.grace.unwrap_or(GRACE));
-    let mut job = client.job(&Request::Restart { job: options.job, context, grace })?;
+    let request = Request::Restart { job: options.job, context, grace };
+    let mut job = super::approve::asking(&mut client, |client| Ok(client.job(&request)?))?;
     let status = match job.state {
         State::Failed | State::Lost | State::Restarting => ending::ended(&job),
         _ if job.ready.is_none() => 0,

@@ -40,8 +40,9 @@ pub fn run(options: Options) -> Result {
         .resolve(|| shx::shell::find(None, &Context::capture().environment))?
         .map_or(Goal::Exit, Goal::Met);
     let quorum = if options.any { Quorum::Any } else { Quorum::All };
-    let mut jobs =
-        client.wait(&options.jobs, &goal, quorum, options.timeout.and_then(|limit| limit.0))?;
+    let timeout = options.timeout.and_then(|limit| limit.0);
+    let wait = |client: &mut Client| Ok(client.wait(&options.jobs, &goal, quorum, timeout)?);
+    let mut jobs = super::approve::asking(&mut client, wait)?;
     if options.any {
         // Of several that had ended before the call, the first is the one that ended first.
         let first = jobs

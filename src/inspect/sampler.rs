@@ -14,7 +14,9 @@ use super::command_line;
 use super::cpu::Meter;
 use super::ports::ports_among;
 use super::tree::{Member, walk};
-use crate::sys::inspect::{Listener, SocketId, Stat, cpu_clock, listeners, sockets, uptime};
+use crate::sys::inspect::{
+    Listener, SocketId, Stat, cpu_clock, listeners, sockets, uptime, waits_for_something_else,
+};
 
 /// How long one dump of the listening sockets serves: for the jobs of one listing, not the next.
 const LISTENERS_LAST: Duration = Duration::from_millis(1);
@@ -54,6 +56,8 @@ pub struct Process {
 pub struct Watch {
     keeper: u32,
     keeper_clock: Option<Duration>,
+    /// The CPU time of the processes that the keeper has reaped.
+    reaped: Duration,
     /// What the keeper had reaped at the first sample, which may be earlier jobs' time.
     reaped_before: Option<Duration>,
     clocks: Vec<(Member, Duration)>,
@@ -116,6 +120,17 @@ impl Sampler {
         Sample { usage: watch.usage.clone(), changed }
     }
 
+    /// False if, as last sampled, no process of the job can be waiting for input. That spares
+    /// waking its keeper to ask.
+    pub fn may_be_reading(&self, watch: &Watch) -> bool {
+        let is_elsewhere = |pid| {
+            let stat = self.known.get(&pid).map(|known| &known.stat);
+            stat.is_some_and(|stat| stat.threads == 1 && waits_for_something_else(pid))
+        };
+        watch.clocks.is_empty()
+            || !watch.clocks.iter().rev().all(|(member, _)| is_elsewhere(member.pid))
+    }
+
     /// The job's live processes, each followed by its own descendants.
     pub fn tree(&mut self, keeper: u32) -> Vec<Process> {
         let clocks = self.read_tree(keeper);
@@ -139,7 +154,10 @@ impl Sampler {
 
     /// Reads the job again. False if only its keeper had run.
     fn resample(&mut self, watch: &mut Watch) -> bool {
-        watch.keeper_clock = cpu_clock(watch.keeper);
+        let keeper_clock = cpu_clock(watch.keeper);
+        if std::mem::replace(&mut watch.keeper_clock, keeper_clock) != keeper_clock {
+            watch.reaped = Stat::of(watch.keeper).map_or(watch.reaped, |stat| stat.reaped_cpu);
+        }
         let clocks = self.read_tree(watch.keeper);
         if clocks == watch.clocks {
             return false;
@@ -147,8 +165,7 @@ impl Sampler {
         watch.clocks = clocks;
         let members = watch.clocks.iter().filter_map(|(member, _)| self.known.get(&member.pid));
 
-        let reaped = Stat::of(watch.keeper).map(|stat| stat.reaped_cpu).unwrap_or_default();
-        watch.spent = reaped.saturating_sub(*watch.reaped_before.get_or_insert(reaped));
+        watch.spent = watch.reaped.saturating_sub(*watch.reaped_before.get_or_insert(watch.reaped));
         watch.usage = Usage::default();
         watch.sockets.clear();
         for known in members.clone() {

@@ -98,8 +98,11 @@ impl Job {
         self.typed.write_all(b"\n").unwrap();
     }
 
+    /// As the supervisor and the keeper work it out between them.
     fn waits(&self) -> bool {
-        waiting_for_input(self.pid(), self.input)
+        let (mut sampler, mut watch) = (Sampler::default(), Watch::default());
+        sampler.sample(self.pid(), &mut watch);
+        sampler.may_be_reading(&watch) && waiting_for_input(self.pid(), self.input)
     }
 
     fn signal(&self, signal: Signal) {
@@ -126,7 +129,7 @@ impl Job {
 
     fn is_idle_without_waiting(&self) -> bool {
         self.settle(&mut Sampler::default(), &mut Watch::default());
-        !self.waits()
+        !waiting_for_input(self.pid(), self.input)
     }
 }
 

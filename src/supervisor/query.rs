@@ -37,7 +37,11 @@ pub async fn describe_all(supervisor: Supervisor, jobs: &[Rc<Job>]) -> Vec<JobIn
     for job in jobs {
         usages.push(job.sample(supervisor));
         job.with_live(|live| {
-            if live.waiting == Waiting::Unknown && live.inlet.is_some() {
+            if live.waiting != Waiting::Unknown || live.inlet.is_none() {
+                return;
+            }
+            live.waiting = Waiting::Known(false);
+            if supervisor.sampler.borrow().may_be_reading(&live.watch) {
                 live.waiting = Waiting::Asked;
                 live.keeper.post(&Order::<()>::Probe);
             }

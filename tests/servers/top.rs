@@ -171,3 +171,57 @@ fn a_signal_or_a_suspension_restores_the_terminal() {
     shell.hang_up();
     eventually("top ends with its terminal", || home.processes_running("shx top").is_empty());
 }
+
+#[test]
+fn a_pending_job_is_approved_only_once_its_whole_command_was_shown() {
+    let home = Home::new();
+    home.configure("[permissions]\nask = [\"Bash(touch *)\"]\n");
+    let long = format!("{}touch approved", "true\n".repeat(30));
+    let approved = home.shx(&["run", "-b", &long]).exits(77).id();
+    let rejected = home.shx(&["run", "-b", "touch rejected"]).exits(77).id();
+    let mut top = top(&home);
+    top.expect_screen("| true");
+    top.send("\ry");
+    top.send("\r");
+    top.expect_screen("read it to the end first");
+    assert_eq!(home.job(&approved)["state"], "pending");
+    top.send("\x1b[6~");
+    top.expect_screen("| touch approved");
+    top.send("\ry");
+    top.expect_screen("approved job");
+    home.shx(&["wait", &approved]).ok();
+    top.send("j");
+    top.expect_screen("| touch rejected");
+    top.send("\rn");
+    home.shx(&["wait", &rejected]).exits(77);
+    assert!(home.path("approved").exists() && !home.path("rejected").exists());
+}
+
+#[test]
+fn attach_gets_every_key_and_returns_to_the_list() {
+    let home = Home::new();
+    home.start(&["--pty", "echo $((6 * 7)); while read line; do echo \"<$line>\"; done"]);
+    home.start(&[
+        "trap 'echo $((8 * 8))' INT; echo $((7 * 7)); while :; do sleep 600 & wait; done",
+    ]);
+    let mut top = top(&home);
+    top.expect_screen("\n 42\n");
+    let attach = |top: &mut Terminal, shown: &str| {
+        top.send("\r");
+        eventually("it is attached", || top.screen().lines().any(|line| line == shown));
+    };
+    attach(&mut top, "42");
+    top.send("qxy\r");
+    top.expect_screen("<qxy>");
+    top.send("\x02");
+    top.expect_screen("detached from job");
+    top.send("j");
+    top.expect_screen("\n 49\n");
+    attach(&mut top, "49");
+    top.send("\x03");
+    top.expect_screen("64");
+    top.send("\x02");
+    top.expect_screen("detached from job 2");
+    top.send("q");
+    top.finish().ok();
+}

@@ -17,6 +17,7 @@ pub const TOPICS: &[(&str, &str)] = embed![
     "output",
     "servers",
     "repl",
+    "mcp",
     "sandbox",
     "settings",
     "guarantees",

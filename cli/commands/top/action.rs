@@ -40,7 +40,7 @@ impl Action {
             Self::Approve => Request::Permission(permission::Request::Approve(job)),
             Self::Reject => Request::Permission(permission::Request::Reject(job)),
         };
-        client.jobs(&request)?;
+        client.call(&request)?;
         Ok(format!("{} job {id}", self.words()[2]))
     }
 }

@@ -221,7 +221,13 @@ impl App {
             KeyCode::Char('x') if !job.has_ended() || job.processes > 0 => Action::Kill,
             KeyCode::Char('p') if state == State::Running => return self.act(Action::Pause, id),
             KeyCode::Char('p') if state == State::Paused => return self.act(Action::Resume, id),
-            KeyCode::Enter | KeyCode::Char('a') if job.approval.is_some() => Action::Approve,
+            KeyCode::Enter | KeyCode::Char('a') if job.approval.is_some() => {
+                if !self.pane.has_shown_question() {
+                    self.say("read it to the end first, with PgDn or `shx approve`".into(), true);
+                    return None;
+                }
+                Action::Approve
+            }
             KeyCode::Enter | KeyCode::Char('a') if !job.has_ended() => {
                 return Some(Effect::Attach(id));
             }
@@ -235,6 +241,9 @@ impl App {
     }
 
     fn act(&mut self, action: Action, job: JobId) -> Option<Effect> {
+        if matches!(action, Action::Restart | Action::Approve | Action::Reject) {
+            self.pane.follow();
+        }
         self.say(format!("{} job {job}…", action.words()[1]), false);
         Some(Effect::Act(action, job))
     }

@@ -7,9 +7,9 @@ use std::io;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
-use shx::client::{Client, Event, Result};
+use shx::client::{Client, Event, Result, unexpected};
 use shx::job::{Failure, FailureKind, JobId, JobInfo, Streams};
-use shx::protocol::{Origin, Request, Scope, Watch};
+use shx::protocol::{Origin, Reply, Request, Scope, Watch, permission};
 
 use super::Message;
 use super::output::HISTORY;
@@ -42,6 +42,8 @@ pub enum Output {
     More(Vec<u8>),
     /// The text on a full-screen program's screen.
     Screen(String),
+    /// Exactly what a job that awaits approval would run, and why it has to ask.
+    Question(String),
 }
 
 pub fn start(client: Client, post: SyncSender<Message>) -> io::Result<Sender<Focus>> {
@@ -68,6 +70,7 @@ enum Shown {
     History(u64),
     Flood(u64),
     Screen(u64),
+    Question,
 }
 
 impl Feed {
@@ -127,6 +130,10 @@ impl Feed {
     }
 
     fn read(&mut self, client: &mut Client, job: &JobInfo) -> Result<Option<Output>> {
+        if job.approval.is_some() {
+            let is_new = std::mem::replace(&mut self.shown, Shown::Question) != Shown::Question;
+            return if is_new { question(client, job.id) } else { Ok(None) };
+        }
         let end = job.output_bytes;
         let may_have_screen = job.streams == Streams::Terminal && !job.has_ended();
         if self.shown == Shown::History(end)
@@ -154,6 +161,15 @@ impl Feed {
         self.shown = Shown::History(end);
         Ok(Some(Output::Whole(bytes)))
     }
+}
+
+fn question(client: &mut Client, job: JobId) -> Result<Option<Output>> {
+    let reply = client.call(&Request::Permission(permission::Request::Questions))?;
+    let Reply::Permission(permission::Reply::Questions(questions)) = reply else {
+        return Err(unexpected(&reply));
+    };
+    let question = questions.into_iter().find(|question| question.id == job);
+    Ok(question.map(|question| Output::Question(question.lines().join("\n"))))
 }
 
 fn last_lines(client: &mut Client, job: &JobInfo, lines: u64, most: u64) -> Result<(Vec<u8>, u64)> {

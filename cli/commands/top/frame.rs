@@ -15,8 +15,10 @@ use shx::units::{Size, count};
 use super::action::Action;
 use super::app::{App, Mode};
 use super::list;
+use super::output::Content;
 use crate::render::{self, compact, table::fit};
 
+const MOST_NOTE_ROWS: usize = 4;
 const KEYS: [(&str, &str); 13] = [
     ("↑ ↓  k j", "select a job"),
     ("PgUp PgDn  u d", "scroll its output"),
@@ -86,17 +88,16 @@ fn dotted(parts: Vec<Span<'static>>) -> impl Iterator<Item = Span<'static>> {
 fn draw_output(frame: &mut Frame, area: Rect, job: &JobInfo, app: &mut App) {
     let rule = Block::new().borders(Borders::TOP).border_style(Style::new().dim());
     let inner = rule.inner(area).inner(Margin::new(1, 0));
-    // A note is one line or so; an approval has the whole pane, since nothing has run yet.
-    let remarks = Paragraph::new(remarks(job)).wrap(Wrap { trim: false });
-    let needed = job.notes.iter().map(|note| (note.len() + 5).div_ceil(inner.width.max(1).into()));
-    let [text, below] = inner.layout(&match job.approval {
-        Some(_) => Layout::vertical([Length(0), Fill(1)]),
-        None => Layout::vertical([Fill(1), Length(needed.sum::<usize>().min(4) as u16)]),
-    });
+    let notes: Vec<Line> =
+        job.notes.iter().map(|note| format!("shx: {}", escape(note)).yellow().into()).collect();
+    // Breaking at words can take a little more than the width alone says.
+    let rows = |note: &Line| (note.width() + 8).div_ceil(inner.width.max(1).into());
+    let needed = notes.iter().map(rows).sum::<usize>().min(MOST_NOTE_ROWS);
+    let [text, below] = inner.layout(&Layout::vertical([Fill(1), Length(needed as u16)]));
     app.pane.resize(text);
     let place = match app.pane.place() {
         Some((row, rows)) => format!(" {row}/{rows} ").yellow(),
-        None if app.pane.is_screen => " screen ".dim(),
+        None if app.pane.content == Content::Screen => " screen ".dim(),
         None => "".into(),
     };
     let room = usize::from(area.width).saturating_sub(place.width());
@@ -107,24 +108,7 @@ fn draw_output(frame: &mut Frame, area: Rect, job: &JobInfo, app: &mut App) {
         frame.render_widget("no output".dim(), text);
     }
     app.pane.draw(text, frame.buffer_mut());
-    frame.render_widget(remarks, below);
-}
-
-fn remarks(job: &JobInfo) -> Vec<Line<'static>> {
-    let Some(reason) = &job.approval else {
-        return job
-            .notes
-            .iter()
-            .map(|note| format!("shx: {}", escape(note)).yellow().into())
-            .collect();
-    };
-    let mut lines = vec![
-        format!("Needs approval: {}", escape(reason)).yellow().into(),
-        format!("In {}", escape(&job.cwd)).dim().into(),
-        Line::default(),
-    ];
-    lines.extend(job.command.split('\n').map(|line| escape(line).into_owned().bold().into()));
-    lines
+    frame.render_widget(Paragraph::new(notes).wrap(Wrap { trim: false }), below);
 }
 
 /// What the list has no room for, as far as it fits here.
@@ -193,10 +177,12 @@ fn keys(app: &App) -> Vec<(&'static str, &'static str)> {
     let mut keys = Vec::new();
     match app.job() {
         None => {}
+        Some(job) if job.approval.is_some() => {
+            keys.extend([("Enter", "approve or reject"), ("PgDn", "scroll")])
+        }
         Some(_) if !app.pane.is_following() => {
             keys.extend([("PgUp PgDn", "scroll"), ("End", "follow"), ("/", "search")])
         }
-        Some(job) if job.approval.is_some() => keys.push(("Enter", "approve or reject")),
         Some(job) => {
             let is_live = !job.has_ended();
             keys.extend(is_live.then_some(("Enter", "attach")));

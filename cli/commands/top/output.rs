@@ -32,12 +32,20 @@ enum View {
     Held(usize),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// Rests at its end; the others rest at their start.
+    Log,
+    Screen,
+    Question,
+}
+
 pub struct Pane {
     terminal: avt::Terminal,
     replay: Replay,
     view: View,
     height: usize,
-    pub is_screen: bool,
+    pub content: Content,
     pub search: Option<Search>,
 }
 
@@ -54,7 +62,7 @@ impl Pane {
         // Output from a pipe has bare line feeds, which a terminal's driver would have completed.
         terminal.feed("\x1b[20h");
         let (replay, view) = Default::default();
-        Self { terminal, replay, view, height, is_screen: false, search: None }
+        Self { terminal, replay, view, height, content: Content::Log, search: None }
     }
 
     pub fn clear(&mut self) {
@@ -86,7 +94,12 @@ impl Pane {
                 // The job's screen may be wider than the pane, and wrapping would scramble it.
                 self.terminal.feed("\x1b[?7l");
                 self.write(text.as_bytes());
-                self.is_screen = true;
+                self.content = Content::Screen;
+            }
+            (_, Output::Question(text)) => {
+                self.clear();
+                self.write(text.as_bytes());
+                self.content = Content::Question;
             }
         }
         self.view = View::Following;
@@ -110,7 +123,7 @@ impl Pane {
             if row.chars().any(|character| character != ' ') {
                 rows.append(&mut blanks);
                 rows.push(row);
-            } else if blanks.len() < MOST_BLANK_ROWS || self.is_screen {
+            } else if blanks.len() < MOST_BLANK_ROWS || self.content != Content::Log {
                 blanks.push(row);
             }
         }
@@ -124,15 +137,28 @@ impl Pane {
     fn top(&self) -> usize {
         match self.view {
             View::Held(top) => top.min(self.last_top()),
-            _ if self.is_screen => 0,
-            _ => self.last_top(),
+            _ => self.resting_top(),
         }
     }
 
-    /// The last row on show and how many there are, while the view is held.
+    fn resting_top(&self) -> usize {
+        if self.content == Content::Log { self.last_top() } else { 0 }
+    }
+
+    /// Whether the pane holds all of a question, and has been scrolled to its end.
+    pub fn has_shown_question(&self) -> bool {
+        let is_whole = self.terminal.screen().all_rows().count() < HISTORY;
+        self.content == Content::Question
+            && is_whole
+            && self.height > 0
+            && self.top() == self.last_top()
+    }
+
+    /// The last row on show and how many there are, unless it rests at the end.
     pub fn place(&self) -> Option<(usize, usize)> {
         let rows = self.rows().len();
-        (!self.is_following()).then(|| (rows.min(self.top() + self.height), rows))
+        (!self.is_following() || self.top() < self.last_top())
+            .then(|| (rows.min(self.top() + self.height), rows))
     }
 
     pub fn follow(&mut self) {
@@ -148,8 +174,7 @@ impl Pane {
             Scroll::HalfPages(halves) => halves * (self.height as isize / 2).max(1),
         };
         let top = self.top().saturating_add_signed(rows).min(self.last_top());
-        let resting = if self.is_screen { 0 } else { self.last_top() };
-        if top == resting && self.search.is_none() {
+        if top == self.resting_top() && self.search.is_none() {
             self.follow();
         } else {
             self.view = View::Held(top);

@@ -52,6 +52,15 @@ impl InputId {
     }
 }
 
+/// Whether a process's first thread sleeps where no pipe or terminal is read. Unlike the system
+/// call, the place is open to any process of the user. A name that is not known here proves nothing.
+pub fn waits_for_something_else(pid: u32) -> bool {
+    const PLACES: [&str; 6] =
+        ["nanosleep", "do_wait", "futex", "accept", "unix_stream", "sigsuspend"];
+    let place = read_text(&format!("/proc/{pid}/wchan")).unwrap_or_default();
+    PLACES.iter().any(|name| place.contains(name))
+}
+
 /// A sleeping thread that is entitled to the input.
 struct Thread {
     directory: String,

@@ -7,7 +7,7 @@ mod process;
 mod sockets;
 mod support;
 
-pub use input::InputId;
+pub use input::{InputId, waits_for_something_else};
 pub use process::{Stat, children, cores, cpu_clock, every_pid, proportional_memory, uptime};
 pub use sockets::{Listener, SocketId, listeners, sockets};
 pub use support::{input_obstacle, tree_obstacle};

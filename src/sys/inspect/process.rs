@@ -85,6 +85,7 @@ pub fn cores() -> u32 {
 pub struct Stat {
     pub name: String,
     pub parent: u32,
+    pub threads: u32,
     /// It has exited, and waits to be reaped.
     pub ended: bool,
     /// The CPU time of the children that it has reaped, and of theirs.
@@ -118,6 +119,7 @@ impl Stat {
         Some(Self {
             name: name.to_owned(),
             parent: field(4)? as u32,
+            threads: field(20)? as u32,
             // A first thread that exits before the others reads as a zombie too.
             ended: matches!(fields[0], "Z" | "X") && field(20)? <= 1,
             reaped_cpu: ticks(16)? + ticks(17)?,
