@@ -1,4 +1,6 @@
 //! `shx repl`, with the real interpreters.
+//!
+//! `SHX_TEST_PYTHON` and `SHX_TEST_NODE` name other versions to test, by absolute path.
 
 mod calls;
 mod endings;
@@ -19,7 +21,12 @@ impl Repl {
     /// `None` if the interpreter is not installed.
     fn of(language: &'static str) -> Option<Self> {
         let repl = Self { home: Home::new(), language };
-        (!repl.home.lacks(repl.pick("python3", "node"))).then_some(repl)
+        let (program, variable) =
+            repl.pick(("python3", "SHX_TEST_PYTHON"), ("node", "SHX_TEST_NODE"));
+        if let Some(path) = std::env::var_os(variable) {
+            std::os::unix::fs::symlink(path, repl.home.bin().join(program)).unwrap();
+        }
+        (!repl.home.lacks(program)).then_some(repl)
     }
 
     /// For what holds in every language.
