@@ -17,7 +17,7 @@ use super::{Action, Call, Ending, Event, Notice, Outcome, Remote, Reply};
 use crate::client::{self, Client, Result};
 use crate::job::life::GRACE;
 use crate::job::{Failure, JobInfo};
-use crate::protocol::{self, Goal, Origin, Reach, Selection, Watch};
+use crate::protocol::{self, Goal, Origin, Reach, Role, Selection, Watch};
 use crate::sys::signal::Signal;
 
 /// Where a client that waits starts to show a running call's output: a busy driver cannot say.
@@ -278,7 +278,10 @@ impl Conversation<'_> {
     /// Shows output as it comes, until the driver speaks, an order arrives or the time is up.
     fn follow(&mut self, client: &mut Client, deadline: Option<Instant>) -> Result<Option<Order>> {
         self.leave_cursor(client)?;
-        let watch = Watch { goal: Goal::Exit, ..Watch::read(self.next_origin()) };
+        // In the foreground the code waits for a slow reader. There is room there for one client.
+        let is_free = self.stage == Stage::Running || self.job.background;
+        let role = if is_free { Role::Foreground } else { Role::Reader };
+        let watch = Watch { role, goal: Goal::Exit, ..Watch::read(self.next_origin()) };
         let mut session = client.watch(self.job.id.into(), watch)?;
         let start = session.offset();
         let first = self.shown.get_or_insert(start..start).start;

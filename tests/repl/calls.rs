@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Repl;
-use crate::support::{Running, Signal, eventually};
+use crate::support::{Gate, Running, Signal, eventually};
 
 #[test]
 fn state_lasts_and_the_last_expression_is_printed() {
@@ -81,18 +81,21 @@ fn much_output_arrives_whole() {
 }
 
 #[test]
-fn output_past_the_limit_is_dropped_and_the_call_still_ends() {
+fn a_client_gets_all_output_and_the_rest_is_kept_within_the_limit() {
     Repl::each(|repl| {
         repl.home.configure("[limits]\ndisk_per_job = '1MiB'\nring_per_job = '64KiB'");
-        let code = format!("{}; {}; 7", repl.system("yes | head -c 50000000"), repl.print("last"));
-        repl.home
-            .script("shx repl $0 \"$1\" | tail -n 2")
-            .arg(repl.language)
-            .arg(code)
-            .run()
-            .ok()
-            .prints("last\n7\n");
-        assert!(repl.home.output(repl.language).len() < 2 << 20);
+        let flood = |gate: &Gate| repl.system(&format!("echo go; {gate}; yes | head -c 20000000"));
+        let gate = repl.home.gate();
+        let running = repl.begin(&format!("{}; 7", flood(&gate)), "go");
+        gate.release();
+        assert_eq!(running.finish().ok().stdout.len(), "go\n7\n".len() + 20_000_000);
+
+        let gate = repl.home.gate();
+        repl.leave(&format!("{}; {}; 8", flood(&gate), repl.print("last")), "go");
+        gate.release();
+        assert!(repl.home.await_output(repl.language, "last").len() < 2 << 20);
+        let rest = repl.with(&["--wait"]).ok().says("were dropped").stdout;
+        assert!(rest.ends_with("y\nlast\n8\n"));
     });
 }
 

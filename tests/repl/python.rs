@@ -72,7 +72,7 @@ fn future_annotations_last_and_are_not_there_before() {
 #[test]
 fn the_projects_modules_are_importable_and_do_not_disturb_the_driver() {
     let Some(repl) = Repl::of("python") else { return };
-    for name in ["select", "traceback", "token", "linecache"] {
+    for name in ["select", "traceback", "token", "textwrap"] {
         repl.home.write(format!("{name}.py"), "raise SystemExit('shadowed')");
     }
     repl.home.write("mine.py", "answer = 42");

@@ -40,12 +40,27 @@ function say(text) {
   writeAll(spareOutput, Buffer.from(`${text}\n`));
 }
 
+let owed = null;
+
+/** `console` passes the same callback every time, and a loop that prints must not fill the memory with it. */
+function callSoon(callback) {
+  if (owed?.callback !== callback) {
+    const debt = { callback, times: 0 };
+    process.nextTick(() => {
+      if (owed === debt) owed = null;
+      while (debt.times-- > 0) callback();
+    });
+    owed = debt;
+  }
+  owed.times++;
+}
+
 function directStream(fd) {
   const stream = Object.assign(new Writable({ autoDestroy: false }), { fd });
   // With none of Writable's bookkeeping, an interrupt cannot leave a write half done.
   stream.write = (chunk, ...rest) => {
     writeAll(fd, typeof chunk === "string" ? Buffer.from(chunk, rest.find(Buffer.isEncoding)) : chunk);
-    if (typeof rest.at(-1) === "function") process.nextTick(rest.at(-1));
+    if (typeof rest.at(-1) === "function") callSoon(rest.at(-1));
     return true;
   };
   stream.end = (chunk, ...rest) => {
@@ -146,6 +161,7 @@ function describe(thrown) {
   try {
     const text = inspect(thrown)
       .replace(/\n +at (?:.*[( ])?(?:node:|<shx>|\[eval\]).*?( \{|,)?$/gm, "$1")
+      .replace(/\n +at eval \(<anonymous>\)$/, "")
       .replace(/(at )(?:async )?eval \((<call-\d+>:\d+:\d+)\)/g, "$1$2")
       .replace(/(<call-\d+>:\d+):\d+/g, "$1");
     return bounded(thrown instanceof Error ? text : `Uncaught ${text}`);
