@@ -25,6 +25,8 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::net::SendFlags;
 
+use crate::job::JobId;
+
 /// Above what a driver sends: it cuts a text to a million characters.
 const LONGEST_FRAME: usize = 16 << 20;
 
@@ -78,7 +80,11 @@ pub enum Message {
     /// An earlier call's result is waiting for somebody: where does its output end?
     Mark,
     /// The call is next, and its reply opens with the output at `from`.
-    Turn { from: u64 },
+    Turn {
+        from: u64,
+        /// The job whose state was lost, until a client has been there to hear of it.
+        predecessor: Option<JobId>,
+    },
     /// `to` is known if a later call has run since.
     Result { outcome: Outcome, from: u64, to: Option<u64> },
     /// A call that its client left has yet to run.
@@ -215,7 +221,9 @@ fn parse(bytes: &[u8]) -> io::Result<Option<(Message, usize)>> {
 
     let message = match (word, numbers.as_slice()) {
         ("mark", []) => Message::Mark,
-        ("turn", &[from]) => Message::Turn { from },
+        ("turn", &[from, job]) => {
+            Message::Turn { from, predecessor: (job > 0).then_some(JobId(job)) }
+        }
         ("busy", []) => Message::Busy,
         ("idle", &[from]) => Message::Idle { from },
         ("dropped", &[heard]) => Message::Dropped { heard: heard != 0 },
@@ -263,12 +271,14 @@ mod tests {
     #[test]
     fn last_words_are_read_before_the_end() {
         let (mut channel, mut driver) = pair();
-        driver.write_all(b"turn 5 0\ndropped 1 0\n").unwrap();
+        driver.write_all(b"turn 5 0 0\ndropped 1 0\n").unwrap();
         drop(driver);
         channel.send(Request::Go);
-        for message in
-            [Message::Turn { from: 5 }, Message::Dropped { heard: true }, Message::Closed]
-        {
+        for message in [
+            Message::Turn { from: 5, predecessor: None },
+            Message::Dropped { heard: true },
+            Message::Closed,
+        ] {
             assert_eq!(channel.receive().unwrap(), Some(message));
         }
     }

@@ -17,7 +17,7 @@ use super::{Action, Call, Ending, Event, Notice, Outcome, Remote, Reply};
 use crate::client::{self, Client, Result};
 use crate::job::life::GRACE;
 use crate::job::{Failure, JobInfo};
-use crate::protocol::{self, Goal, Origin, Reach, Role, Selection, Watch};
+use crate::protocol::{self, Control, Goal, Origin, Reach, Role, Selection, Watch};
 use crate::sys::signal::Signal;
 
 /// Where a client that waits starts to show a running call's output: a busy driver cannot say.
@@ -152,8 +152,11 @@ impl Conversation<'_> {
                 self.channel.send(Request::At(end));
                 (self.hear)(Event::Notice(Notice::Uncollected));
             }
-            Message::Turn { from } => {
+            Message::Turn { from, predecessor } => {
                 self.channel.send(Request::Go);
+                if let Some(job) = predecessor.and_then(|job| client.find(job.into()).ok()) {
+                    (self.hear)(Event::Notice(Notice::StateLost(Box::new(job))));
+                }
                 (self.stage, self.shown) = (Stage::Running, Some(from..from));
                 self.follow_at = Some(Instant::now() + QUICK);
             }
@@ -285,28 +288,27 @@ impl Conversation<'_> {
         let mut session = client.watch(self.job.id.into(), watch)?;
         let start = session.offset();
         let first = self.shown.get_or_insert(start..start).start;
-        while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            if let Some(order) = self.remote.order() {
-                return Ok(Some(order));
-            }
-            let event = session.try_next()?;
-            if self.channel.peek().map_err(lost)?.is_some() {
-                break;
-            }
-            match event {
-                Some(client::Event::Output(chunk)) => (self.hear)(Event::Output(chunk.bytes)),
-                Some(client::Event::Gap(bytes)) => (self.hear)(Event::Gap(bytes)),
+        let mut order = None;
+        while order.is_none() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            match session.try_next()? {
                 Some(client::Event::Finished(_)) => {
                     // A child may hold the connection open.
                     self.channel.close();
-                    break;
+                    return Ok(None);
                 }
+                _ if self.channel.peek().map_err(lost)?.is_some() => break,
+                Some(client::Event::Output(chunk)) => (self.hear)(Event::Output(chunk.bytes)),
+                Some(client::Event::Gap(bytes)) => (self.hear)(Event::Gap(bytes)),
                 Some(_) => {}
                 None => self.sleep(session.socket().as_deref(), deadline),
             }
             self.shown = Some(first..session.offset());
+            order = self.remote.order();
         }
-        Ok(None)
+        // While the job is held back for this watch, the supervisor does not see where its output ends.
+        session.remote().send(Control::Detach);
+        session.read_to_end(|_| {})?;
+        Ok(order)
     }
 
     fn next_origin(&self) -> Origin {

@@ -15,6 +15,7 @@ use crate::shell;
 
 /// Keeps agents' REPLs apart from a person's.
 const AGENT_PREFIX: &str = "agent/";
+const PREDECESSOR_VARIABLE: &str = "SHX_REPL_PREDECESSOR";
 /// How long an interpreter that takes no more calls may need to exit.
 const EXITING: Duration = Duration::from_secs(5);
 
@@ -48,11 +49,13 @@ pub fn reach(client: &mut Client, call: &Call, hear: &mut dyn FnMut(Event)) -> R
             || FailureKind::NoSuchJob.because(format!("no REPL named {name} runs in this project"));
         return known.map(Reached::Ended).ok_or_else(none);
     }
-    let started = client.start(&request(client, call, name)?, None)?;
-    let lost = known.filter(|_| code.is_some()).map(|job| Notice::StateLost(Box::new(job)));
-    for notice in lost.into_iter().chain(started.notices.into_iter().map(Notice::Launch)) {
-        hear(Event::Notice(notice));
+    let mut run = request(client, call, name)?;
+    if let Some(job) = known.filter(|_| code.is_some()) {
+        // The driver passes it on, since this call may yet be refused, or leave before its turn.
+        run.context.environment.set(PREDECESSOR_VARIABLE, job.id.to_string());
     }
+    let started = client.start(&run, None)?;
+    started.notices.into_iter().for_each(|words| hear(Event::Notice(Notice::Launch(words))));
     let socket = connect(client, started.job.id, code)?.ok();
     Ok(Reached::Open(Open { job: started.job, socket, is_new: true }))
 }

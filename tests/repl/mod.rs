@@ -2,6 +2,7 @@
 //!
 //! `SHX_TEST_PYTHON` and `SHX_TEST_NODE` name other versions to test, by absolute path.
 
+mod agents;
 mod calls;
 mod endings;
 mod node;

@@ -17,7 +17,7 @@ fn a_repl_is_a_job() {
 #[test]
 fn children_inherit_neither_the_channel_nor_the_driver() {
     Repl::each(|repl| {
-        let look = repl.system("ls /proc/$$/fd; env | grep DRIVER; true");
+        let look = repl.system("ls /proc/$$/fd; env | grep SHX_REPL; true");
         repl.run(&format!("{look}; 1")).ok().prints("0\n1\n2\n1\n");
     });
 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use shx::client::Client;
 use shx::job::{Failure, JobInfo, exit};
@@ -14,6 +14,7 @@ use shx::sys::signal::Signal;
 use signal_hook::consts::SIGINT;
 use signal_hook::{SigId, flag, low_level};
 
+use crate::commands::approve;
 use crate::console::{self, notice};
 use crate::error::{Error, Result};
 use crate::render::ending;
@@ -43,6 +44,10 @@ impl Made {
 }
 
 pub fn make(client: &mut Client, call: &Call, format: Format) -> Result<Made> {
+    approve::asking(client, |client| attempt(client, call, format))
+}
+
+fn attempt(client: &mut Client, call: &Call, format: Format) -> Result<Made> {
     let remote = Remote::new()?;
     let ctrl_c =
         CtrlC::relay(&remote).map_err(|error| Failure::cannot("listen for signals", &error))?;
@@ -61,6 +66,13 @@ pub fn make(client: &mut Client, call: &Call, format: Format) -> Result<Made> {
     Ok(Made { ending, status })
 }
 
+/// Once SIGINT has had a handler it cannot be given back, so between calls its default is emulated.
+static NO_CALL: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+
+fn set_no_call(value: bool) {
+    NO_CALL.get().inspect(|flag| flag.store(value, Ordering::SeqCst));
+}
+
 /// While it lives, SIGINT interrupts the call.
 struct CtrlC {
     pressed: Arc<AtomicBool>,
@@ -72,6 +84,13 @@ impl CtrlC {
         let mut this = Self { pressed: Arc::default(), handlers: Vec::new() };
         // What `&` made this process deaf to is not meant for the code either.
         if !Signal::INT.is_ignored() {
+            if NO_CALL.get().is_none() {
+                flag::register_conditional_default(
+                    SIGINT,
+                    NO_CALL.get_or_init(Arc::default).clone(),
+                )?;
+            }
+            set_no_call(false);
             this.handlers.push(flag::register(SIGINT, this.pressed.clone())?);
             this.handlers
                 .push(low_level::pipe::register(SIGINT, remote.interrupter().try_clone()?)?);
@@ -82,6 +101,7 @@ impl CtrlC {
 
 impl Drop for CtrlC {
     fn drop(&mut self) {
+        set_no_call(true);
         for handler in self.handlers.drain(..) {
             low_level::unregister(handler);
         }

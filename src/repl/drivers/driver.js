@@ -324,6 +324,8 @@ const queue = [];
 let waiters = [];
 let results = [];
 let shown = 0;
+let predecessor = process.env.SHX_REPL_PREDECESSOR ?? 0;
+delete process.env.SHX_REPL_PREDECESSOR;
 
 async function hear(client) {
   const frame = await client.receive();
@@ -367,8 +369,8 @@ async function setOutputAside(client) {
 
 async function run(client) {
   await setOutputAside(client);
-  client.send("turn", [shown]);
-  await hear(client);
+  client.send("turn", [shown, predecessor]);
+  if ((await hear(client)).word === "go") predecessor = 0;
   if (client.request === "try" && withBuiltins(() => isUnfinished(client.code))) {
     await deliver({ kind: "unfinished" }, [client]);
   } else if (client.request !== "withdraw") {

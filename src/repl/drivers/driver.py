@@ -297,6 +297,7 @@ class Server:
         self.waiters: list[Client] = []
         self.results: list[Result] = []
         self.shown = 0
+        self.predecessor = int(os.environ.pop("SHX_REPL_PREDECESSOR", 0))
         os.register_at_fork(after_in_child=self.close)
 
     def close(self) -> None:
@@ -344,8 +345,9 @@ class Server:
 
     def run(self, client: Client) -> None:
         self.set_output_aside(client)
-        client.send("turn", self.shown)
-        self.hear(client)
+        client.send("turn", self.shown, self.predecessor)
+        if self.hear(client)[0] == "go":
+            self.predecessor = 0
         if client.request == "try" and self.interpreter.is_unfinished(client.code):
             self.deliver(Result("unfinished"), [client])
         elif client.request != "withdraw":
