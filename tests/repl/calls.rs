@@ -83,17 +83,17 @@ fn much_output_arrives_whole() {
 #[test]
 fn a_client_gets_all_output_and_the_rest_is_kept_within_the_limit() {
     Repl::each(|repl| {
-        repl.home.configure("[limits]\ndisk_per_job = '1MiB'\nring_per_job = '64KiB'");
-        let flood = |gate: &Gate| repl.system(&format!("echo go; {gate}; yes | head -c 20000000"));
+        repl.home.configure("[limits]\ndisk_per_job = '16MiB'\nring_per_job = '64KiB'");
+        let flood = |gate: &Gate| repl.system(&format!("echo go; {gate}; yes | head -c 50000000"));
         let gate = repl.home.gate();
         let running = repl.begin(&format!("{}; 7", flood(&gate)), "go");
         gate.release();
-        assert_eq!(running.finish().ok().stdout.len(), "go\n7\n".len() + 20_000_000);
+        assert_eq!(running.finish().ok().stdout.len(), "go\n7\n".len() + 50_000_000);
 
         let gate = repl.home.gate();
         repl.leave(&format!("{}; {}; 8", flood(&gate), repl.print("last")), "go");
         gate.release();
-        assert!(repl.home.await_output(repl.language, "last").len() < 2 << 20);
+        assert!(repl.home.await_output(repl.language, "last").len() <= 16 << 20);
         let rest = repl.with(&["--wait"]).ok().says("were dropped").stdout;
         assert!(rest.ends_with("y\nlast\n8\n"));
     });
