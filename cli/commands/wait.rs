@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 
 use shx::client::{Client, Event};
-use shx::job::{Context, JobId, JobInfo, JobRef, exit};
+use shx::job::{Context, JobId, JobInfo, JobRef, State, exit};
 use shx::protocol::{Ending, Goal, Origin, Quorum, Watch};
 use shx::units::TimeLimit;
 
@@ -79,11 +79,13 @@ pub fn conclude(client: &mut Client, job: &JobInfo, how: Ending, goal: &Goal) ->
         Ending::Exited => ending::ended_unready(job),
         _ => {
             let what = if *goal == Goal::Exit {
-                format!("still {}", job.state)
+                format!("still {}, and carries on", job.state)
+            } else if job.state == State::Running {
+                "not ready yet, and carries on".to_owned()
             } else {
-                "not ready yet".to_owned()
+                format!("{}, and not ready yet", job.state)
             };
-            notice(format_args!("job {} is {what}, and carries on", job.id));
+            notice(format_args!("job {} is {what}", job.id));
             if *goal != Goal::Exit {
                 ending::clues(job);
             }

@@ -186,3 +186,16 @@ fn bad_conditions_are_refused_before_anything_runs() {
     let id = home.start(&["sleep 600"]);
     home.shx(&["wait", &id, "--until-output", "("]).exits(125).says("regular expression");
 }
+
+#[test]
+fn a_paused_job_is_not_ready_until_it_is_resumed() {
+    let home = Home::new();
+    home.shx(&["run", "-n", "web", "--until-output", "up", "echo up; sleep 600"]).ok();
+    home.shx(&["kill", "-s", "STOP", "web"]).ok();
+    let tests = home.start(&["--after", "web", "true"]);
+    home.shx(&["wait", "web", "-t", "200ms", "--until-output", "up"]).exits(75).says("is paused");
+    assert_eq!(home.job(&tests)["state"], "pending");
+    home.shx(&["kill", "-s", "CONT", "web"]).ok();
+    home.shx(&["wait", "web", "--until-output", "up"]).ok();
+    home.shx(&["wait", &tests]).ok();
+}

@@ -15,7 +15,7 @@ use super::gate::{self, Act, Peer};
 use super::job::Job;
 use super::registry::Intent;
 use super::{Supervisor, query, within};
-use crate::job::life::Life;
+use crate::job::life::{Life, Phase};
 use crate::job::{Failure, JobRef, Until};
 use crate::protocol::{Ending, Goal, Quorum, Reply};
 
@@ -85,6 +85,7 @@ pub async fn becomes_ready(supervisor: Supervisor, job: &Job) -> bool {
     let until = job.record.borrow().spec.until.clone();
     let is_ready = |life: &Life| {
         life.stopping.is_none()
+            && !is_paused(life)
             && if until.is_some() { life.ready } else { life.pid.is_some() && life.is_running() }
     };
     job.until(|life| is_ready(life) || life.outcome().is_some()).await;
@@ -96,6 +97,11 @@ pub async fn becomes_ready(supervisor: Supervisor, job: &Job) -> bool {
         (Some(0), Some(until)) => ready || met_in_this_run(supervisor, job, &until).await,
         (Some(_), _) => false,
     }
+}
+
+/// The kernel still accepts connections for a paused server, which then answers none.
+fn is_paused(life: &Life) -> bool {
+    matches!(life.phase, Phase::Paused(_))
 }
 
 /// A job that has failed is not ready, whatever it printed before.
@@ -111,6 +117,7 @@ async fn met_in_any_run(supervisor: Supervisor, job: &Job, until: &Until) -> boo
             None if life.stopping.is_some() => {
                 job.until(|life| life.run != run || !life.is_running()).await
             }
+            None if is_paused(&life) => job.until(|life| !is_paused(life)).await,
             None if is_met && life.is_running() => return true,
             None => {}
         }
