@@ -48,8 +48,4 @@ impl Home<'_> {
             Some(self.variable(name)?.join(rest))
         })
     }
-
-    pub fn is_within(&self, dir: &Path) -> bool {
-        self.dir.real.starts_with(dir)
-    }
 }

@@ -15,11 +15,20 @@ use super::resolve::Resolved;
 use super::{Error, Layout, Profile, caches, credentials};
 use crate::config::PROJECT_FILE;
 
+/// In a project, besides `.claude`. The agents' files say how shx is started for them.
+const RULE_FILES: &[&str] = &[PROJECT_FILE, ".mcp.json", ".codex", ".gemini", ".cursor/mcp.json"];
+
 impl Profile {
     pub fn layout(&self) -> Result<Layout, Error> {
         let home = Home { dir: existing(self.home.as_ref())?, env: &self.places };
-        // The links that lead to the project were the caller's choice.
-        let project = Resolved { links: Vec::new(), ..existing(self.project.as_ref())? };
+        let other = home.variable("HOME").and_then(|dir| home.resolve(&dir).ok());
+        let other = other.filter(|dir| dir.real != home.dir.real);
+        let other_home = other.map(|dir| Home { dir, env: home.env });
+        let project = existing(self.project.as_ref())?;
+        if !project.links.is_empty() {
+            let cause = io::Error::other("it has been replaced by a link");
+            return Err(Error::Path { path: self.project.clone().into(), cause });
+        }
         create_temp(self.temp())?;
         let layout = Layout {
             kernel: self.kernel,
@@ -29,7 +38,8 @@ impl Profile {
             writable: Vec::new(),
             covers: BTreeMap::new(),
         };
-        let mut plan = Plan { profile: self, home, project, layout, readable: Vec::new() };
+        let mut plan =
+            Plan { profile: self, home, other_home, project, layout, readable: Vec::new() };
         let repository = Repository::of(&plan.project);
         let wanted = plan.allow(repository.as_ref())?;
         plan.hide()?;
@@ -41,6 +51,8 @@ impl Profile {
 struct Plan<'a> {
     profile: &'a Profile,
     home: Home<'a>,
+    /// The caller's, if it is not the supervisor's.
+    other_home: Option<Home<'a>>,
     project: Resolved,
     layout: Layout,
     /// From `allow_read`.
@@ -60,6 +72,14 @@ impl Entry<'_> {
 }
 
 impl<'a> Plan<'a> {
+    fn homes(&self) -> impl Iterator<Item = &Home<'a>> {
+        [&self.home].into_iter().chain(&self.other_home)
+    }
+
+    fn holds_home(&self, dir: &Path) -> bool {
+        self.homes().any(|home| home.dir.real.starts_with(dir))
+    }
+
     /// Settles what is writable and readable. Returns the directories that the job cannot do without.
     fn allow(&mut self, repository: Option<&Repository>) -> Result<Vec<PathBuf>, Error> {
         let Profile { user: settings, local, .. } = self.profile;
@@ -68,8 +88,8 @@ impl<'a> Plan<'a> {
         let mut wanted = vec![self.layout.temp.clone(), self.project.real.clone()];
         let mut usual = vec![self.project.clone()];
         usual.extend(repository.map(|repository| repository.common.clone()));
-        usual.extend(caches::find(&self.home));
-        usual.retain(|place| !self.home.is_within(&place.real));
+        usual.extend(caches::find(self.other_home.as_ref().unwrap_or(&self.home)));
+        usual.retain(|place| !self.holds_home(&place.real));
 
         let places = usual.iter().chain(writes.iter().map(|(_, place)| place));
         let changeable: Vec<&Path> = places.map(|place| place.real.as_path()).collect();
@@ -133,20 +153,13 @@ impl<'a> Plan<'a> {
 
     fn hide(&mut self) -> Result<(), Error> {
         let Profile { user: settings, local, state, deny_read, .. } = self.profile;
-        let mut secrets = credentials::find(&self.home);
-        if let Some(other) = self.home.variable("HOME").and_then(|dir| self.home.resolve(&dir).ok())
-            && other.real != self.home.dir.real
-        {
-            secrets.extend(credentials::find(&Home { dir: other, env: &[] }));
-        }
+        let secrets: Vec<_> = self.homes().flat_map(credentials::find).collect();
         for (secret, cover) in secrets {
-            let lifts = |dir: &PathBuf| secret.real.starts_with(dir) && !self.home.is_within(dir);
+            let lifts = |dir: &PathBuf| secret.real.starts_with(dir) && !self.holds_home(dir);
             if self.readable.iter().any(lifts) {
                 continue;
             }
-            if !secret.real.starts_with(&self.project.real)
-                || self.home.is_within(&self.project.real)
-            {
+            if !secret.real.starts_with(&self.project.real) || self.holds_home(&self.project.real) {
                 self.require_protectable(&secret.real)?;
             }
             self.conceal(&secret, &cover);
@@ -212,8 +225,10 @@ impl<'a> Plan<'a> {
             }
         }
         let mut places: Vec<Resolved> = paths.iter().flat_map(|it| self.resolve(it)).collect();
-        places.extend(self.project.join(PROJECT_FILE));
-        places.extend(self.project.join(".git").into_iter().filter(|git| git.real.is_file()));
+        places.extend(RULE_FILES.iter().flat_map(|name| self.project.join(name)));
+        if let Ok(git) = self.project.join(".git") {
+            self.cover(&git, if git.real.is_dir() { Cover::Pinned } else { Cover::ReadOnly });
+        }
         for place in places {
             self.cover(&place, Cover::ReadOnly);
         }

@@ -73,7 +73,7 @@ impl Profile {
         Ok(Self {
             kernel: Kernel::find(settings).map_err(Error::Broken)?,
             network: settings.network,
-            project: request.project.into(),
+            project: existing(request.project)?.real.into(),
             home: request.home.into(),
             temp: temp_of(request)?.into(),
             state: paths.state.clone().into(),

@@ -97,6 +97,7 @@ fn the_home_directory_is_never_a_project(lab: &Lab) {
         let call = lab.call(&["run", "--sandbox", "echo ran; touch ~/m"]).cwd(dir);
         call.run().exits(1).prints("ran\n").says("holds the home directory");
     }
+    lab.call(&["run", "--sandbox", "touch m"]).env("HOME", lab.project()).run().exits(1);
 }
 
 fn a_token_is_kept_out_of_settings_that_installs_need(lab: &Lab) {

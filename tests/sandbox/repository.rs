@@ -77,6 +77,7 @@ fn hooks_and_rules_cannot_be_changed() {
             return;
         }
         lab.write(".shx.toml", "# rules\n");
+        lab.write(".mcp.json", "{}");
         lab.bash("rm -r .git/hooks").ok();
         let config = lab.read(".git/config");
         for script in [
@@ -85,6 +86,7 @@ fn hooks_and_rules_cannot_be_changed() {
             "echo >>.git/config",
             "echo >>.shx.toml",
             "rm .shx.toml",
+            "echo >.mcp.json",
             "touch new && mv new .shx.toml",
             "mkdir -p .claude && touch .claude/settings.json",
             "rmdir .git/hooks",
