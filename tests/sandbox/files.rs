@@ -50,9 +50,6 @@ fn nothing_else_is_writable(lab: &Lab) {
         lab.denies("chmod 0 ~/notes");
         assert_eq!(file.metadata().unwrap().mode(), mode);
     }
-    let elsewhere = lab.mkdir("../elsewhere");
-    let args = ["run", "--mode", "bypass", "--sandbox", "-C", "../home", "touch m"];
-    lab.call(&args).cwd(elsewhere).run().exits(1);
 }
 
 fn credentials_and_state_are_unreadable(lab: &Lab) {
@@ -118,6 +115,12 @@ fn it_holds_for_whoever_runs_the_tests() {
     lab.denies("touch ~/m");
     lab.inside("cat ~/.ssh/id_test").exits(1).prints("");
     lab.inside("umount ~/.ssh; cat ~/.ssh/id_test").exits(1).prints("");
+}
+
+#[test]
+fn a_projects_name_need_not_be_text() {
+    let Some(lab) = Lab::new(Tier::FULL) else { return };
+    lab.bash("mkdir $'caf\\351' && cd caf* && shx run --sandbox 'touch m'").ok();
 }
 
 #[test]

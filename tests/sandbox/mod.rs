@@ -22,6 +22,7 @@ macro_rules! at_every_level {
     };
 }
 
+mod agents;
 mod files;
 mod lab;
 mod levels;
