@@ -49,7 +49,7 @@ pub(super) struct PathRule {
 impl PathRule {
     /// `root` is what a single leading slash means in this rule's file.
     pub fn pattern(&self, home: &Path, project: &Path, root: &Path) -> PathPattern {
-        let glob = split(&self.text).1.map_or("//", str::trim);
+        let glob = split(&self.text).1.unwrap_or_default().trim();
         if let Some(absolute) = glob.strip_prefix("//") {
             PathPattern::new(Path::new("/"), absolute)
         } else if let Some(below) = glob.strip_prefix("~/").or((glob == "~").then_some("")) {
@@ -78,15 +78,16 @@ impl FromStr for Entry {
                 let parts: Vec<String> = text.split("\\\\").map(unescape).collect();
                 return parts.join("\\").parse().map(Self::Command);
             }
-            "Read" => Access::Read,
-            "Edit" => Access::Edit,
+            // Without a path, these only turn off a tool of Claude Code's.
+            "Read" if name != text => Access::Read,
+            "Edit" if name != text => Access::Edit,
             _ => {
                 let tools = [Tool::Bash, Tool::PowerShell].map(Tool::name).into_iter();
                 let matched = tools.filter(|tool| name == text && Pattern::new(name).matches(tool));
                 return matched.map(str::parse).collect::<Result<_, _>>().map(Self::Tools);
             }
         };
-        if name != text && inside.is_none_or(|glob| glob.trim().is_empty()) {
+        if inside.is_none_or(|glob| glob.trim().is_empty()) {
             return Err(format!("{text:?} is not a rule: write {}(PATH)", name.trim()));
         }
         Ok(Self::Path(PathRule { text: text.to_owned(), access }))

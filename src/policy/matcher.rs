@@ -28,6 +28,8 @@ pub struct Matcher {
     variables: Vec<(String, Pattern)>,
     /// All after those.
     command: Pattern,
+    /// The `npm run deploy:` of `npm run deploy:*`, whose author surely means `deploy:prod` too.
+    colon_prefix: Option<String>,
 }
 
 /// The texts of a command that allow rules are tried on.
@@ -79,7 +81,11 @@ impl Matcher {
             command = rest;
         }
         let (whole, command) = (Pattern::new(&text), Pattern::new(command));
-        Self { rule, whole, variables, command }
+        let colon_prefix = command
+            .stem()
+            .filter(|_| rule.pattern().ends_with(":*"))
+            .map(|stem| format!("{stem}:"));
+        Self { rule, whole, variables, command, colon_prefix }
     }
 
     pub fn matches_text(&self, text: &str) -> bool {
@@ -130,9 +136,9 @@ impl Matcher {
     /// The rule names every variable that matters, and each that it names is given.
     fn accepts(&self, variables: &[Variable]) -> bool {
         let is_named = |variable: &Variable| {
-            self.variables
-                .iter()
-                .any(|(name, value)| *name == variable.name && value.matches(&variable.value.text))
+            self.variables.iter().any(|(name, value)| {
+                **name == *variable.name && value.matches(&variable.value.text)
+            })
         };
         let is_accepted = |variable: &Variable| {
             variable.is_harmless() || is_named(variable) || self.takes_any(variable)
@@ -149,13 +155,16 @@ impl Matcher {
         self.variables.iter().all(|(name, value)| {
             variables
                 .iter()
-                .any(|variable| *name == variable.name && value.matches(&variable.value.text))
+                .any(|variable| **name == *variable.name && value.matches(&variable.value.text))
         })
     }
 
     pub fn catches(&self, disguises: &Disguises, variables: &[Variable]) -> bool {
-        (disguises.texts.iter().any(|text| self.command.matches(text))
-            || self.catches_reordered(disguises))
+        let matches = |text: &String| {
+            self.command.matches(text)
+                || self.colon_prefix.as_ref().is_some_and(|prefix| text.starts_with(prefix))
+        };
+        (disguises.texts.iter().any(matches) || self.catches_reordered(disguises))
             && self.finds(variables)
     }
 

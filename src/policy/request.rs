@@ -75,10 +75,7 @@ impl Request {
     }
 
     pub(super) fn given(&self) -> Vec<Variable> {
-        let variable = |(name, value): &(String, String)| Variable {
-            name: name.clone(),
-            value: Arg::literal(value),
-        };
+        let variable = |(name, value): &(String, String)| Variable::new(name, Arg::literal(value));
         self.variables.iter().map(variable).collect()
     }
 }

@@ -152,6 +152,7 @@ impl Walker<'_> {
             alternatives.push(vec![hole(Shape::Anything, true)]);
         }
         let several = alternatives.len() > 1;
+        self.budget.spend(alternatives.len().saturating_sub(1) * word.source.len())?;
         alternatives.retain(|atoms| !atoms.is_empty());
         let argument = |atoms: Vec<Atom>| {
             let mut arg = self.argument(&atoms, &word.source);

@@ -1,5 +1,7 @@
 //! A simple command, and the commands that it runs in turn.
 
+use std::rc::Rc;
+
 use super::builtins::DECLARATIONS;
 use super::walk::{Redirection, Walk, Walker, assigned_name};
 use super::{Arg, Command, Role, Step, Variable};
@@ -34,7 +36,7 @@ impl Walker<'_> {
             match if declares { self.variable(word)? } else { None } {
                 Some(Variable { name, value }) => {
                     let text = format!("{name}={}", value.text);
-                    args.push(Arg { text, assigns: true, ..value });
+                    args.push(Arg { text, assigns: true, ..Rc::unwrap_or_clone(value) });
                 }
                 None => args.extend(self.arguments(word)?),
             }
@@ -45,16 +47,18 @@ impl Walker<'_> {
             input = self.redirect(redirection, &line)?.or(input);
         }
         if args.is_empty() {
-            variables.into_iter().for_each(|variable| self.assign(&variable.name, variable.value));
+            variables.into_iter().for_each(|variable| {
+                self.assign(&variable.name, Rc::unwrap_or_clone(variable.value))
+            });
             return Ok(());
         }
         if args[0].text == "read" {
             // It only says how this one line is split.
-            variables.retain(|variable| variable.name != "IFS");
+            variables.retain(|variable| &*variable.name != "IFS");
         }
         let downloaded = self.piped_download || self.downloads > downloads;
         let is_function = self.functions.contains(&args[0].text);
-        let mut call = self.call(args, variables);
+        let mut call = self.call(args, variables)?;
         (call.input, call.downloaded) = (input.as_ref(), downloaded);
         // `unset` may have removed the function.
         if is_function && !self.facts.may_change(&call.words[0].text) {
@@ -68,7 +72,7 @@ impl Walker<'_> {
         if words.is_empty() {
             return Ok(());
         }
-        let call = self.call(words, Vec::new());
+        let call = self.call(words, Vec::new())?;
         self.run(call)
     }
 
@@ -78,15 +82,17 @@ impl Walker<'_> {
         if word.source[..word.source.find('=').unwrap_or(0)].contains('+') {
             value.text.insert(0, UNKNOWN);
         }
-        Ok(Some(Variable { name: name.to_owned(), value }))
+        Ok(Some(Variable::new(name, value)))
     }
 
-    fn call<'a>(&mut self, words: Vec<Arg>, variables: Vec<Variable>) -> Call<'a> {
+    fn call<'a>(&mut self, words: Vec<Arg>, variables: Vec<Variable>) -> Walk<Call<'a>> {
         for variable in &variables {
             self.facts.note_value(&variable.name, variable.value.shape);
         }
-        let variables = self.given.iter().cloned().chain(variables).collect();
-        Call { variables, words, offset: None, input: None, downloaded: false }
+        let variables: Vec<Variable> = self.given.iter().cloned().chain(variables).collect();
+        let text: usize = words.iter().map(|word| word.text.len() + word.source.len()).sum();
+        self.budget.spend(text + size_of::<usize>() * variables.len())?;
+        Ok(Call { variables, words, offset: None, input: None, downloaded: false })
     }
 
     fn finish(&mut self, call: Call, role: Role) {
@@ -96,8 +102,6 @@ impl Walker<'_> {
 
     fn run(&mut self, call: Call) -> Walk {
         let words = &call.words;
-        let values = call.variables.iter().map(|variable| &variable.value);
-        self.budget.spend(words.iter().chain(values).map(|arg| arg.text.len() + 1).sum())?;
         let name = &words[0];
         // `[` is a command, but bash reads on after `name[` as if it were a subscript.
         if name.known().is_none() || name.text != "[" && name.text.contains('[') {
@@ -157,7 +161,7 @@ impl Walker<'_> {
         match inner {
             Inner::Command(offset, words) => {
                 let (input, downloaded) = (outer.input, outer.downloaded);
-                let call = self.call(words, Vec::new());
+                let call = self.call(words, Vec::new())?;
                 self.run(Call { offset: Some(offset), input, downloaded, ..call })
             }
             Inner::Script(script, dialect) => {

@@ -5,20 +5,27 @@
 //! only over variables that the script never gives anything but a number.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::arguments::Atom;
 use super::walk::Walker;
 use super::{Arg, Shape, Step};
 use crate::policy::commands::environment;
+use crate::policy::pattern::HOLES;
 use crate::policy::syntax::is_name_char;
 
+/// Cheap to clone, since every command that is given it holds a copy.
 #[derive(Clone, Debug)]
 pub struct Variable {
-    pub name: String,
-    pub value: Arg,
+    pub name: Rc<str>,
+    pub value: Rc<Arg>,
 }
 
 impl Variable {
+    pub fn new(name: &str, value: Arg) -> Self {
+        Self { name: name.into(), value: value.into() }
+    }
+
     pub fn is_harmless(&self) -> bool {
         environment::is_harmless(&self.name, self.value.known())
     }
@@ -105,7 +112,7 @@ impl Walker<'_> {
 
     pub(super) fn export(&mut self, name: &str, value: Arg) {
         self.facts.note_value(name, value.shape);
-        let variable = Variable { name: name.to_owned(), value };
+        let variable = Variable::new(name, value);
         if !variable.is_harmless() {
             self.analysis.steps.push(Step::Set(variable));
         }
@@ -146,7 +153,7 @@ impl Walker<'_> {
     /// An argument that bash evaluates as arithmetic once it is expanded.
     pub(super) fn evaluated(&mut self, arg: &Arg) {
         if arg.shape != Shape::Number {
-            let atom = |c| match crate::policy::pattern::HOLES.contains(&c) {
+            let atom = |c| match HOLES.contains(&c) {
                 true => Atom::Hole { shape: Shape::Anything, splits: false, secret: false },
                 false => Atom::Quoted(c),
             };

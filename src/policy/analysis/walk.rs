@@ -12,8 +12,8 @@ use crate::policy::{Request, Subject, commands};
 
 pub(super) type Walk<T = ()> = Result<T, Excess>;
 
-/// No path is longer.
-pub(super) const PATH_MAX: usize = 4096;
+/// A longer word is not taken for a path.
+pub(super) const PATH_MAX: usize = 1024;
 
 const SYNTAX_ERROR: &str = "it does not parse";
 
@@ -415,8 +415,16 @@ impl<'a> Walker<'a> {
 
 /// Without expansions, escapes or assignments, every shell reads a script alike.
 fn is_plain(text: &str, tokens: &[Token]) -> bool {
-    let assigns = |token: &Token| matches!(token, Token::Word(word) if word.is_assignment() || word.source.starts_with('='));
-    !text.contains(['$', '`', '\\', '(', '{']) && !tokens.iter().any(assigns)
+    let is_command = |tokens: &[Token]| match tokens {
+        [.., Token::Syntax(operator), Token::Word(_)] => !operator.contains(['<', '>']),
+        [.., last] => matches!(last, Token::Word(_)),
+        [] => false,
+    };
+    let assigns = |(index, token): (usize, &Token)| {
+        matches!(token, Token::Word(word)
+            if word.source.starts_with('=') || word.is_assignment() && !is_command(&tokens[..index]))
+    };
+    !text.contains(['$', '`', '\\', '(', '{']) && !tokens.iter().enumerate().any(assigns)
 }
 
 /// The name in an assignment word, and the length of all before its value.

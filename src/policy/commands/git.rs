@@ -68,15 +68,19 @@ pub(super) fn reading(args: &[Arg]) -> Option<Reading> {
         return Some(Reading::NOTHING);
     }
     let untracked = options.has("--no-index --untracked");
-    let directory =
-        globals.values("-C").fold(".".to_owned(), |base, next| files::join(&base, &next.text));
+    let mut directories = globals.values("-C").map(|directory| directory.text.as_str());
+    let directory = directories.next().unwrap_or(".");
+    // It is copied into each path below.
+    if directories.next().is_some() || directory.len() > 255 {
+        return None;
+    }
     let here = untracked.then(|| Arg::literal("."));
     let operands =
         options.operands.iter().copied().skip(usize::from(is_grep && !options.has("-e -f")));
     let named = operands.chain(options.values("-f -L --contents")).chain(here.as_ref());
     // As in `git show HEAD:.env`.
     let path = |arg: &Arg| {
-        let text = files::join(&directory, arg.text.rsplit(':').next().unwrap_or_default());
+        let text = files::join(directory, arg.text.rsplit(':').next().unwrap_or_default());
         Arg { text, ..arg.clone() }
     };
     let reach = if untracked { Reach::Tree(Vec::new()) } else { Reach::File };

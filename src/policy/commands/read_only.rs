@@ -81,7 +81,7 @@ const TOOLS: &[Tool] = &[
         ..SHOWS
     },
     Tool { names: "uniq", valued: "-f -s -w", max_operands: Some(1), ..SHOWS },
-    Tool { names: "xxd", valued: "-c -g -l -s", max_operands: Some(1), ..SHOWS },
+    Tool { names: "xxd", ..SHOWS },
     Tool {
         names: "tee hostname",
         unsafe_options: "-F -b --file --boot",
@@ -90,7 +90,8 @@ const TOOLS: &[Tool] = &[
     },
     Tool { names: "date", valued: "-d -r --date", unsafe_options: "-f -s --file --set", ..LOOKS },
     Tool { names: "file", unsafe_options: "-C -f --compile --files-from", ..LOOKS },
-    Tool { names: "tree", valued: "-H -I -L -P -T", unsafe_options: "-o -R", ..LOOKS },
+    // Its options take their values from later arguments, even in the middle of a cluster.
+    Tool { names: "tree", unsafe_options: "-o -R", ..LOOKS },
     Tool {
         names: "fd fdfind",
         valued: "-E -S -c -d -e -j -o -t",
@@ -114,6 +115,14 @@ pub fn reading(words: &[Arg]) -> Option<Reading> {
         "git" => return git::reading(args),
         "find" => return find::only_looks(words).then_some(Reading::NOTHING),
         "command" => return listed("-v -V", &args.first()?.text).then_some(Reading::NOTHING),
+        "xxd" if !has_no_output(args) => return None,
+        // As in `ps auxe`, which prints environments.
+        "ps" if args
+            .first()
+            .is_some_and(|first| !first.text.starts_with('-') && first.text.contains('e')) =>
+        {
+            return None;
+        }
         _ => {}
     }
     let tool = tool(name)?;
@@ -180,6 +189,21 @@ fn has_safe_operands(name: &str, options: &Options, programs: &[&Arg]) -> bool {
         "printenv" => all(&options.operands, |name| !environment::is_secret(name)),
         _ => true,
     }
+}
+
+/// xxd does not read options as getopt does, and all after its input file is an output file.
+fn has_no_output(args: &[Arg]) -> bool {
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        if listed("-c -g -l -s", &arg.text) {
+            if args.next().is_some_and(|value| value.many) {
+                return false;
+            }
+        } else if !listed("-b -e -i -p -r -u", &arg.text) {
+            return !arg.many && args.next().is_none();
+        }
+    }
+    true
 }
 
 fn reach(name: &str, options: &Options) -> Reach {

@@ -72,7 +72,12 @@ const PREFIXES: &[Prefix] = &[
     prefix(Transparent, "time", "-p", ""),
     prefix(Transparent, "nice", "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9", "-n --adjustment"),
     prefix(Transparent, "stdbuf", "", "-e -i -o"),
-    prefix(Transparent, "env", "", "-C -S -u --chdir --split-string --unset"),
+    prefix(
+        Transparent,
+        "env",
+        "-i --ignore-environment",
+        "-C -S -u --chdir --split-string --unset",
+    ),
     prefix(
         Transparent,
         "xargs",
@@ -181,7 +186,9 @@ fn prefixed(words: &[Arg], prefix: &Prefix) -> Option<Wrapping> {
         && options.has_only(&[prefix.flags, prefix.valued])
         && !(name == "env" && options.has("-S --split-string"));
     wrapping.doubt = (!is_clear && prefix.passage != Runner).then_some(UNCLEAR);
-    if prefix.passage == Transparent && options.has(MEDDLING) {
+    if prefix.passage == Transparent
+        && (options.has(MEDDLING) || name == "env" && options.has("-i --ignore-environment"))
+    {
         wrapping.passage = Guarded;
     }
     let mut start = words.len() - options.operands.len() + prefix.operands;
@@ -230,16 +237,15 @@ fn prefixed(words: &[Arg], prefix: &Prefix) -> Option<Wrapping> {
 fn variable(word: &Arg) -> Option<Variable> {
     let name = word.text.split_once('=')?.0;
     let is_known = !name.contains(HOLES);
-    is_known.then(|| Variable { name: name.to_owned(), value: word.tail(name.len() + 1) })
+    is_known.then(|| Variable::new(name, word.tail(name.len() + 1)))
 }
 
 /// The command that xargs makes of its input.
 fn with_input(command: &[Arg], options: &Options) -> Vec<Arg> {
     let mut words = command.to_vec();
     let default = Arg::literal("{}");
-    for mark in
-        options.values("-I --replace").chain(options.has("-i --replace").then_some(&default))
-    {
+    let given = options.values("-I --replace").last();
+    for mark in given.into_iter().chain(options.has("-i --replace").then_some(&default)) {
         // An unknown mark could be anywhere.
         words = words
             .iter()

@@ -59,7 +59,7 @@ fn claude_codes_files_bind_agents_and_only_tighten_its_own_calls() {
     let mut fixture = Fixture::new();
     let settings = r#"{"model": "x", "permissions": {"defaultMode": "plan",
         "allow": ["Bash(make:*)", "WebFetch(domain:a.test)", "mcp__a__b", "*", "Bash(node -e 'f\\(1\\)')"],
-        "ask": ["Bash(git push:*)"], "deny": ["Bash(touch:*)", "Agent(x)"]}}"#;
+        "ask": ["Bash(git push:*)"], "deny": ["Bash(touch:*)", "Agent(x)", "Read"]}}"#;
     fixture.write(CLAUDE, &format!("\u{feff}{}", settings.replace('\n', "\r\n")));
     let scripts = ["make x", "node -e 'f(1)'", "other", "git push", "touch m"];
     for (audience, mode, expected) in [

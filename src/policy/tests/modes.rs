@@ -24,6 +24,30 @@ fn the_mode_decides_what_no_rule_does() {
 }
 
 #[test]
+fn input_is_judged_for_the_programs_that_would_run_it() {
+    let readers = |text| Reader::all_in(&script(text));
+    assert_eq!(readers("sleep 1; cat | env bash --norc -o vi"), [Reader::Shell]);
+    assert_eq!(readers("python3.12 -i app.py"), [Reader::Interpreter("python".into())]);
+    assert_eq!(readers("bash build.sh; sh -c 'node app.js'; python3 -m http.server"), []);
+    assert!(Reader::Shell.subject("\x03\r").is_none());
+    let judge = with_rules(&["make *"], &[], &[]);
+    for (typed, decision) in [
+        ("cd a && make x=1\r", Allow),
+        ("make", Ask),
+        ("make\t\n", Ask),
+        ("make !!\n", Ask),
+        ("make &&\n", Ask),
+        ("echo $((x))\n", Ask),
+    ] {
+        assert_eq!(
+            judge.subject(Reader::Shell.subject(typed).unwrap()).decision,
+            decision,
+            "{typed:?}"
+        );
+    }
+}
+
+#[test]
 fn auto_runs_nothing_unruled_without_a_classifier_or_the_full_sandbox() {
     let judge = with_rules(&[], &[], &[]).mode(Mode::Auto);
     judge.expect(Ask, &["make"]);

@@ -40,6 +40,8 @@ fn patterns_match_alike_as_allow_and_as_deny() {
 #[test]
 fn deny_comes_before_ask_and_ask_before_allow() {
     let judge = with_rules(&["git *"], &["git push *"], &["git push --force *"]);
+    with_rules(&["npm *"], &[], &["npm run deploy:*"])
+        .expect(Deny, &["npm run deploy", "npm run deploy:prod"]);
     judge.expect(Allow, &["git commit"]);
     judge.expect(Ask, &["git push", "git commit && git push"]);
     judge.expect(Deny, &["git push --force", "git push; git push origin --force"]);
@@ -204,7 +206,14 @@ fn a_rule_can_spell_out_a_wrapper_a_variable_or_a_script() {
     );
     judge.expect(
         Ask,
-        &["sudo apt purge jq", "DB=1 CC=x make x", "DB=1 touch make x", "make x", "export CC=1"],
+        &[
+            "sudo apt purge jq",
+            "DB=1 CC=x make x",
+            "DB=1 touch make x",
+            "make x",
+            "export CC=1",
+            "uv run $x",
+        ],
     );
     judge.expect(Deny, &["AWS_PROFILE=prod ls", "ls; export AWS_PROFILE=prod"]);
 }
@@ -241,6 +250,7 @@ fn other_shells_are_trusted_only_where_they_agree_with_bash() {
     assert_eq!(decision("/bin/sh", "make &>/dev/null rm m"), Ask);
     assert_eq!(decision("zsh", "cd a && make 'b c'"), Allow);
     assert_eq!(decision("zsh", "make $x[y]"), Ask);
+    assert_eq!(decision("zsh", ">/dev/null path=.; make"), Ask);
     assert_eq!(decision("zsh", "touch m"), Deny);
     assert_eq!(decision("pwsh", "make"), Ask);
 }
