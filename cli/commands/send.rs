@@ -11,8 +11,9 @@ use shx::protocol::{Request, Stroke};
 use shx::terminal::Key;
 use shx::units::TimeLimit;
 
+use super::approve;
 use crate::console::notice;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const PIECE: usize = 64 << 10;
@@ -57,8 +58,10 @@ pub fn run(mut options: Options) -> Result {
         .collect::<shx::client::Result<_>>()?;
     let mut client = Client::from_env()?;
     let patience = options.timeout.map_or(Some(PATIENCE), |limit| limit.0);
-    let mut send =
-        |strokes| client.call(&Request::Send { job: job.clone(), strokes, patience }).map(drop);
+    let mut send = |strokes| {
+        let request = Request::Send { job: job.clone(), strokes, patience };
+        approve::asking(&mut client, |client| Ok(client.call(&request)?)).map(drop)
+    };
 
     let mut strokes = Vec::new();
     if let Some(text) = options.text {
@@ -84,7 +87,7 @@ fn stdin_brings_data() -> bool {
     !io::stdin().is_terminal() && (is_pipe || shx::sys::pipe::unread(io::stdin()) > 0)
 }
 
-fn copy_stdin(mut send: impl FnMut(Vec<Stroke>) -> shx::client::Result<()>) -> Result<()> {
+fn copy_stdin(mut send: impl FnMut(Vec<Stroke>) -> Result<()>) -> Result<()> {
     if io::stdin().is_terminal() {
         notice("sending each line that you type; Ctrl+D ends");
     }
@@ -95,10 +98,13 @@ fn copy_stdin(mut send: impl FnMut(Vec<Stroke>) -> shx::client::Result<()>) -> R
         if count == 0 {
             return Ok(());
         }
-        send(vec![Stroke::Text(buffer[..count].to_vec())]).map_err(|failure| match sent {
-            0 => failure,
-            _ => failure.kind.because(format!("{failure}, after {sent} bytes of earlier pieces")),
-        })?;
+        match send(vec![Stroke::Text(buffer[..count].to_vec())]) {
+            Err(Error::Failed(failure)) if sent > 0 => {
+                let whole = format!("{failure}, after {sent} bytes of earlier pieces");
+                return Err(failure.kind.because(whole).into());
+            }
+            other => other?,
+        }
         sent += count;
     }
 }
