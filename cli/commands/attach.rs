@@ -39,9 +39,10 @@ pub fn run(Options { job, read_only, detach_key }: Options) -> Result {
         Some(key) => key,
         None => Config::load(&client.paths.config)?.detach_key.unwrap_or_default(),
     };
-    let found = client.show(job.clone())?;
-    refuse_own_job(&found.job)?;
-    let takes_input = found.job.streams == Streams::Terminal || found.spec.input == Input::Open;
+    let found = client.find(job.clone())?;
+    refuse_own_job(&found)?;
+    let takes_input = found.streams == Streams::Terminal
+        || client.show(found.id.into())?.spec.input == Input::Open;
     let keyboard = Keyboard { relayed: takes_input && !read_only, detach_key };
     let foreground = Foreground::prepare(keyboard)?;
     let role = if read_only { Role::Reader } else { Role::Attached };

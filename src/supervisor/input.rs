@@ -12,9 +12,8 @@ use std::time::Duration;
 use crate::sys::watched::Watched;
 use rustix::io::Errno;
 use rustix::termios::{LocalModes, SpecialCodeIndex, tcgetattr};
-pub use terminals::Terminal;
-#[allow(unused_imports)]
-pub use terminals::answer;
+pub use terminals::{Terminal, answer};
+
 use tokio::io::Interest;
 use tokio::sync::Mutex;
 

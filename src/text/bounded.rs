@@ -30,6 +30,11 @@ impl Bounded {
         Self { max_chars, plain: Plain::default(), text: String::new(), dropped: 0 }
     }
 
+    /// See `Plain::wrapped_at`. It comes before any output.
+    pub fn wrapped_at(self, columns: Option<u16>) -> Self {
+        Self { plain: Plain::wrapped_at(columns), ..self }
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         // Enough bytes for `max_chars` of the longest characters, wherever the cut falls.
         let enough = self.max_chars.saturating_add(1).saturating_mul(char::MAX.len_utf8());

@@ -34,6 +34,13 @@ pub struct Plain {
 }
 
 impl Plain {
+    /// For output written to a terminal of this width, if it was. A program that goes up to redraw
+    /// counts each row of a wrapped line, and would otherwise seem to erase the lines above it.
+    pub fn wrapped_at(columns: Option<u16>) -> Self {
+        let wrap = columns.filter(|&columns| columns > 0).map_or(usize::MAX, usize::from);
+        Self { scanner: Scanner::default(), page: Page { wrap, ..Page::default() } }
+    }
+
     /// Appends to `out` the text that can no longer change. The latest lines, whole ones too, come
     /// only with `flush` or `finish`.
     pub fn push(&mut self, bytes: &[u8], out: &mut String) {
@@ -49,13 +56,16 @@ impl Plain {
     /// Appends the rest, and starts afresh.
     pub fn finish(&mut self, out: &mut String) {
         self.scanner.finish(|token| self.page.take(token, out));
-        std::mem::take(&mut self.page).finish(out);
+        let fresh = Page { wrap: self.page.wrap, ..Page::default() };
+        std::mem::replace(&mut self.page, fresh).finish(out);
     }
 }
 
 #[derive(Debug, Default)]
 struct Row {
     line: Line,
+    /// How wide the line was when last written to. Erasing it does not give its rows back.
+    reached: usize,
     /// What a follower was last given of this row.
     given: Option<String>,
 }
@@ -71,6 +81,12 @@ struct Page {
     bottom: u64,
     row: u64,
     column: usize,
+    /// The terminal's width.
+    wrap: usize,
+    /// Where a vertical move has taken the cursor into a wrapped line: the column that starts that part.
+    margin: usize,
+    /// The last column written, or the margin: it tells which part of the line the cursor is in.
+    touched: usize,
     saved: Option<(u64, usize)>,
     /// Which row of the screen the top row is, once a jump has told.
     top_on_screen: Option<usize>,
@@ -88,6 +104,9 @@ impl Default for Page {
             bottom: 0,
             row: 0,
             column: 0,
+            wrap: usize::MAX,
+            margin: 0,
+            touched: 0,
             saved: None,
             top_on_screen: None,
             open: None,
@@ -106,7 +125,7 @@ impl Page {
             self.write_lines(lines, out);
             let Some((control, rest)) = rest else { return };
             match control {
-                '\r' => self.column = 0,
+                '\r' => self.column = self.margin,
                 '\x08' => self.column = self.column.saturating_sub(1),
                 '\x0b' | '\x0c' => self.write_lines("\n", out),
                 // These separate fields, as in `find -print0`, which must not run together.
@@ -130,7 +149,9 @@ impl Page {
         while let Some(end) = memchr(b'\n', text.as_bytes()) {
             self.write(&text[..end], out);
             text = &text[end + 1..];
-            let is_last_held = self.index(self.row) + 1 == self.rows.len();
+            let index = self.index(self.row);
+            self.rows[index].reached = self.rows[index].line.width();
+            let is_last_held = index + 1 == self.rows.len();
             self.go_to(self.row + 1, out);
             self.column = 0;
             if is_last_held && text.len() > within_reach {
@@ -151,14 +172,17 @@ impl Page {
             line.pad_to(column);
             let fits = text.floor_char_boundary(LONGEST_LINE.saturating_sub(line.text().len()));
             if fits > 0 {
-                self.column = line.write(column, &text[..fits]);
+                let (end, width) = (line.write(column, &text[..fits]), line.width());
+                let index = self.index(self.row);
+                (self.column, self.touched, self.rows[index].reached) =
+                    (end, end.saturating_sub(1), width);
                 text = &text[fits..];
             } else {
                 self.release_above(self.row, out);
                 self.give(self.row, Ending::Open, out);
                 self.rows[0].line.clear();
                 self.rows[0].given = Some(String::new());
-                self.column = 0;
+                (self.column, self.margin) = (0, 0);
             }
         }
     }
@@ -167,14 +191,11 @@ impl Page {
         let column = self.column;
         match edit {
             Edit::Lines { by, to_start } => {
-                match self.row.checked_add_signed(by.min(REACH as isize / 2) as i64) {
-                    Some(row) if row >= self.top => self.go_to(row, out),
-                    _ => self.new_page(out),
-                }
-                self.column = if to_start { 0 } else { column };
+                self.go_by(by.min(REACH as isize / 2), out);
+                self.column = self.margin + if to_start { 0 } else { column % self.wrap };
             }
             Edit::Columns(by) => self.go_to_column(column.saturating_add_signed(by)),
-            Edit::ToColumn(column) => self.go_to_column(column),
+            Edit::ToColumn(column) => self.go_to_column(self.margin + column),
             Edit::Jump { row, column: to } => {
                 if self.top_on_screen.map(|top| top + self.index(self.row)) != Some(row) {
                     self.new_page(out);
@@ -190,7 +211,10 @@ impl Page {
             Edit::NewPage => self.new_page(out),
             Edit::EraseToEnd => self.line().delete(column..usize::MAX),
             Edit::EraseToStart => self.line().blank(0..column + 1),
-            Edit::EraseLine => self.line().clear(),
+            Edit::EraseLine => {
+                let margin = self.margin;
+                self.line().delete(margin..usize::MAX);
+            }
             Edit::EraseBelow => {
                 self.line().delete(column..usize::MAX);
                 let below = self.index(self.row) + 1..=self.index(self.bottom);
@@ -234,14 +258,41 @@ impl Page {
         self.column = column.min(self.line().width().max(WIDEST));
     }
 
+    /// Moves by rows of the terminal, of which a wrapped line has several.
+    fn go_by(&mut self, by: isize, out: &mut String) {
+        let mut part = self.touched / self.wrap;
+        for _ in 0..by.unsigned_abs() {
+            if by > 0 && part < self.last_part() {
+                part += 1;
+            } else if by > 0 {
+                self.go_to(self.row + 1, out);
+                part = 0;
+            } else if part > 0 {
+                part -= 1;
+            } else if self.row > self.top {
+                self.go_to(self.row - 1, out);
+                part = self.last_part();
+            } else {
+                return self.new_page(out);
+            }
+        }
+        self.margin = part * self.wrap;
+        self.touched = self.margin;
+    }
+
+    fn last_part(&self) -> usize {
+        self.rows[self.index(self.row)].reached.saturating_sub(1) / self.wrap
+    }
+
     fn go_to(&mut self, row: u64, out: &mut String) {
+        (self.margin, self.touched) = (0, 0);
         self.row = row;
         self.bottom = self.bottom.max(row);
         while self.index(row) >= self.rows.len() {
             let mut fresh =
                 if self.rows.len() < REACH { Row::default() } else { self.release(out) };
             fresh.line.clear();
-            fresh.given = None;
+            (fresh.given, fresh.reached) = (None, 0);
             self.rows.push_back(fresh);
         }
     }

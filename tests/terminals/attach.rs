@@ -127,6 +127,24 @@ fn a_stopped_viewer_holds_up_nobody_and_catches_up() {
 }
 
 #[test]
+fn a_query_that_a_stopped_viewer_cannot_answer_is_answered_once() {
+    let home = Home::new();
+    let script = format!("echo ready; read; {ASK_POSITION}; read x; echo \"next $x.\"");
+    let id = home.start(&["--pty", &script]);
+    let mut terminal = home.attach(&[&id]);
+    terminal.expect("ready");
+    terminal.signal(Signal::STOP);
+    home.shx(&["send", &id, ""]).ok();
+    home.await_output(&id, "at 3;1.");
+    terminal.signal(Signal::CONT);
+    terminal.expect("\x1b[6n");
+    terminal.send(format!("\x1b[9;9R{CTRL_B}"));
+    terminal.finish().exits(75);
+    home.shx(&["send", &id, "word"]).ok();
+    home.await_output(&id, "next word.");
+}
+
+#[test]
 fn it_outlasts_the_supervisor() {
     let home = Home::new();
     let id = home.start(&["--pty", "echo ready; while read x; do echo got-$x; done; exit 5"]);

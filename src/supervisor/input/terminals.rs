@@ -29,7 +29,6 @@ enum Id {
 }
 
 /// Takes what the job's screen would answer to its latest output.
-#[allow(dead_code)]
 pub fn answer(job: &Job, answers: Vec<u8>) {
     let Some(&last) = answers.last() else { return };
     let Ok(inlet) = inlet_of(job) else { return };

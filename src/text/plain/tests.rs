@@ -6,7 +6,7 @@ fn of(text: &str) -> String {
 }
 
 fn of_pieces(pieces: &[&[u8]]) -> String {
-    let (mut plain, mut text) = (Plain::default(), String::new());
+    let (mut plain, mut text) = (Plain::wrapped_at(Some(20)), String::new());
     pieces.iter().for_each(|piece| plain.push(piece, &mut text));
     plain.finish(&mut text);
     text
@@ -68,6 +68,29 @@ fn a_block_reads_as_it_was_last_drawn() {
 }
 
 #[test]
+fn redrawing_wrapped_lines_erases_nothing_above_them() {
+    samples::check(300, |rng| {
+        let (mut drawn, mut frame, mut rows) = ("kept\r\n".to_owned(), Vec::new(), 0);
+        for _ in 0..5 {
+            let up = rows.max(1) - 1;
+            drawn += &match rng.u8(..3) {
+                0 => "\x1b[2K\x1b[1A".repeat(up) + "\x1b[2K\x1b[G",
+                1 => "\x1b[1G\x1b[0K".to_owned() + &"\x1b[1A\x1b[0K".repeat(up),
+                _ if up > 0 => format!("\r\x1b[{up}A\x1b[J"),
+                _ => "\r\x1b[J".to_owned(),
+            };
+            frame = (0..rng.usize(1..4))
+                .map(|_| rng.lowercase().to_string().repeat(rng.usize(..70)))
+                .collect();
+            rows = frame.iter().map(|line| line.len().div_ceil(20).max(1)).sum();
+            drawn += &frame.join("\r\n");
+        }
+        let text = of_pieces(&[drawn.as_bytes()]);
+        assert_eq!(text.trim_end(), format!("kept\n{}", frame.join("\n")).trim_end(), "{drawn:?}");
+    });
+}
+
+#[test]
 fn clearing_the_screen_loses_nothing() {
     for clear in ["\x1b[H\x1b[2J\x1b[3J", "\x1bc", "\x1b[1;1H\x1b[0J", "\r\x1b[999A\x1b[J"] {
         assert_eq!(of(&format!("{clear}error{clear}again\n{clear}ok\n")), "error\nagain\nok\n");
@@ -113,7 +136,7 @@ fn long_sample(rng: &mut fastrand::Rng) -> Vec<u8> {
 fn any_split_gives_the_same_text_and_no_controls() {
     samples::check(600, |rng| {
         let bytes = long_sample(rng);
-        let whole = plain(&bytes);
+        let whole = of_pieces(&[&bytes]);
         assert_eq!(of_pieces(&samples::split(rng, &bytes)), whole);
         assert!(!whole.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
     });
