@@ -62,6 +62,8 @@ pub struct JobInfo {
     pub ready: Option<bool>,
     pub project: String,
     pub streams: Streams,
+    /// The width of its terminal, if it has one.
+    pub columns: Option<u16>,
     pub agent: bool,
     pub repl: Option<Language>,
     pub keeper_pid: Option<u32>,
@@ -118,6 +120,7 @@ impl JobInfo {
             ready: spec.until.as_ref().map(|_| life.ready),
             project: spec.project.lossy().into_owned(),
             streams: spec.streams,
+            columns: (spec.streams == Streams::Terminal).then_some(record.size.cols),
             agent: record.owner != Owner::Person,
             repl: spec.repl,
             keeper_pid: None,

@@ -120,10 +120,14 @@ impl<'a> Printer<'a> {
                 String::new()
             },
             form: match (options.raw, is_terminal) {
-                _ if options.plain || options.json => Form::Plain(Box::default()),
+                _ if options.plain || options.json => {
+                    Form::Plain(Box::new(Plain::wrapped_at(job.columns)))
+                }
                 (true, true) => Form::Watched(Box::default()),
                 (false, true) => Form::Replay(Box::default()),
-                (false, false) if job.streams == Streams::Terminal => Form::Plain(Box::default()),
+                (false, false) if job.streams == Streams::Terminal => {
+                    Form::Plain(Box::new(Plain::wrapped_at(job.columns)))
+                }
                 (_, false) => Form::Exact,
             },
             collected: Vec::new(),
