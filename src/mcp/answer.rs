@@ -13,11 +13,13 @@ use crate::client::report::Report;
 use crate::job::{Failure, FailureKind, JobId, JobInfo, State};
 
 /// The supervisor names a next step as a person at a terminal would take it, and a model has tools.
-const NEXT_STEPS: [(&str, &str); 4] = [
-    ("`shx ls --all`", "the jobs tool"),
+const NEXT_STEPS: [(&str, &str); 6] = [
+    ("`shx ls --all` lists them", "the jobs tool lists them"),
     ("use --replace to stop it first", "kill it first"),
-    ("--pty", "pty=true"),
-    ("--stdin open", "run_in_background or pty"),
+    ("start it with --pty", "start it with pty=true"),
+    ("start it with --stdin open", "start it with run_in_background or pty"),
+    ("--bg would have kept it", "use wait, or run_in_background"),
+    ("use --no-sandbox (over MCP, disable_sandbox)", "use bash with disable_sandbox"),
 ];
 
 #[derive(Default)]
@@ -43,8 +45,7 @@ impl Answer {
     }
 
     pub fn failure(failure: &Failure) -> Self {
-        let reword = |message: String, (cli, tool): &(&str, &str)| message.replace(cli, tool);
-        let mut answer = Self::error(NEXT_STEPS.iter().fold(failure.message.clone(), reword));
+        let mut answer = Self::error(reword(&failure.message));
         if failure.kind == FailureKind::Refused {
             answer.notes.push("do not work around this; if it is needed, tell the user".to_owned());
         }
@@ -56,8 +57,11 @@ impl Answer {
         let Ok(Value::Object(fields)) = serde_json::to_value(job) else {
             unreachable!("a job is a JSON object")
         };
-        let notes =
-            [headline(job)].into_iter().chain(job.notes.clone()).chain(advice(job)).collect();
+        let notes = [headline(job)]
+            .into_iter()
+            .chain(job.notes.iter().map(|note| reword(note)))
+            .chain(advice(job))
+            .collect();
         let is_error = job.state == State::Failed && job.pid.is_none();
         let mut answer = Self {
             notes,
@@ -106,6 +110,16 @@ impl From<Answer> for CallToolResult {
         (result.structured_content, result.is_error) = (Some(fields.into()), Some(is_error));
         result
     }
+}
+
+fn reword(message: &str) -> String {
+    let replace = |message: String, (cli, tool): &(&str, &str)| message.replace(cli, tool);
+    let message = NEXT_STEPS.iter().fold(message.to_owned(), replace);
+    let kill = message.rsplit_once("`shx kill ").and_then(|(before, rest)| {
+        let (job, after) = rest.split_once('`')?;
+        Some(format!("{before}kill(job={})", job.parse::<u64>().ok()?) + after)
+    });
+    kill.unwrap_or(message)
 }
 
 /// The job's state, as a clause.

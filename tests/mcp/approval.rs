@@ -166,7 +166,7 @@ fn the_sandbox_is_on_explains_itself_and_is_left_only_by_asking() {
     let outside = home.user_home().join("m");
     let command = format!("touch {}", outside.display());
     client.bash("touch inside").ok().has("exit_code", 0).has("sandboxed", true);
-    client.bash(&command).has("exit_code", 1).says("disable_sandbox");
+    client.bash(&command).has("exit_code", 1).says("disable_sandbox").omits("--no-sandbox");
     assert!(!outside.exists());
     let unconfined = ("bash", json!({"command": command, "disable_sandbox": true}));
     call_and_reply(&mut client, unconfined, |_| "accept")

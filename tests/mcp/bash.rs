@@ -74,7 +74,8 @@ fn a_sleep_and_a_deadline_end_in_a_kill() {
             .ok()
             .has("state", "timed_out")
             .has("promoted", false)
-            .says("killed");
+            .says("killed")
+            .omits("--");
     }
 }
 
@@ -142,6 +143,8 @@ fn a_server_is_reported_with_its_port_and_reused_by_name() {
     let id = first.says(&format!("listening on port {port}")).id();
     assert_eq!(client.call("bash", web).ok().says("reused").id(), id);
     client.call("bash", json!({"command": "true", "name": "web"})).fails("kill it first");
+    let rival = client.bash(&format!("python3 -m http.server -b 127.0.0.1 {port}"));
+    rival.has("exit_code", 1).says(&format!("kill(job={id}) frees it"));
     client.call("wait", json!({"job": "web", "until_port": port})).says("is ready");
     client.call("kill", json!({"job": "web"})).ok().has("state", "killed");
     std::net::TcpStream::connect(("127.0.0.1", port)).unwrap_err();

@@ -39,13 +39,10 @@ fn the_definitions_are_short_and_their_hints_true() {
         ]
     );
     assert_eq!(tools[0]["inputSchema"]["properties"]["timeout"]["default"], 120_000);
-    // 1,500 tokens, at a cautious 3.4 characters each.
+    // 1,500 tokens, at a cautious 3.4 characters a token.
     let length = json!(tools).to_string().len();
     assert!(length < 5100, "{length} characters");
-    home.shx(&["daemon", "status", "--json"]).json()["running"]
-        .as_bool()
-        .map(|up| assert!(!up))
-        .unwrap();
+    assert_eq!(home.shx(&["daemon", "status", "--json"]).json()["running"], false);
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Checked for Command {
         let Output { status, stdout, stderr } = self.output().unwrap();
         let time = start.elapsed();
         let stderr = String::from_utf8_lossy(&stderr);
-        assert_eq!(status.code(), Some(expected), "{self:?}: {stderr}");
+        assert_eq!(status.code(), Some(expected), "{:.400}: {stderr}", format!("{self:?}"));
         (time, String::from_utf8_lossy(&stdout).into_owned())
     }
 }
