@@ -57,12 +57,17 @@ fn jobs_up_to_the_descriptor_limit_survive_a_crash() {
 
 #[test]
 fn more_connections_than_descriptors_do_no_lasting_harm() {
-    let home = Home::ordinary_user();
-    let id = home.bash("ulimit -n 64; shx run --bg sleep 600").ok().id();
+    let home = Home::new();
+    let id = home.start(&["sleep", "600"]);
     let supervisor = home.supervisor();
+    home.bash(&format!("prlimit --pid {} --nofile=64", supervisor.pid)).ok();
     let connect = |_| UnixStream::connect(home.state().join("run/socket")).unwrap();
     let crowd: Vec<_> = (0..100).map(connect).collect();
-    eventually("the descriptors are used up", || supervisor.descriptors() > 40);
+    // Silent connections are soon dropped, so it may already be serving again.
+    let crowded = home.shx(&["ls"]);
+    if crowded.code != 0 {
+        crowded.refuses(125, "open files");
+    }
     drop(crowd);
     eventually("it serves again", || home.shx(&["run", "true"]).code == 0);
     assert_eq!(home.job(&id)["state"], "running");

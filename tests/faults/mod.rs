@@ -4,6 +4,7 @@ mod chaos;
 mod crash_points;
 mod disk;
 mod exhaustion;
+mod formats;
 mod keeper;
 mod records;
 mod socket;
