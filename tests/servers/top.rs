@@ -225,3 +225,14 @@ fn attach_gets_every_key_and_returns_to_the_list() {
     top.send("q");
     top.finish().ok();
 }
+
+#[test]
+fn a_search_typed_ahead_of_the_output_finds_it() {
+    let home = Home::new();
+    home.start(&["sleep 600"]);
+    home.await_output(&home.start(&["echo $((6 * 7)); cat"]), "42");
+    let mut top = top(&home);
+    top.expect_screen("no output");
+    top.send("j/42");
+    top.expect_screen("match 1 of 1");
+}

@@ -16,6 +16,7 @@ pub const TOPICS: &[(&str, &str)] = embed![
     "jobs",
     "output",
     "servers",
+    "terminals",
     "repl",
     "permissions",
     "sandbox",

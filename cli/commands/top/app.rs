@@ -117,7 +117,8 @@ impl App {
         if self.recorded_at.is_none_or(|at| at.elapsed() > LIST_INTERVAL.mul_f32(0.9)) {
             self.recorded_at = Some(Instant::now());
             let mut before = std::mem::take(&mut self.histories);
-            for job in jobs.iter().filter(|job| job.processes > 0 || !job.has_ended()) {
+            for job in jobs.iter().filter(|job| job.processes > 0 || job.state == State::Restarting)
+            {
                 self.histories.insert(job.id, before.remove(&job.id).unwrap_or_default().with(job));
             }
         }

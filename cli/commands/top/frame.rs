@@ -96,7 +96,7 @@ fn draw_output(frame: &mut Frame, area: Rect, job: &JobInfo, app: &mut App) {
     let [text, below] = inner.layout(&Layout::vertical([Fill(1), Length(needed as u16)]));
     app.pane.resize(text);
     let place = match app.pane.place() {
-        Some((row, rows)) => format!(" {row}/{rows} ").yellow(),
+        Some((row, rows)) => format!(" {row}/{rows} ").yellow().not_dim(),
         None if app.pane.content == Content::Screen => " screen ".dim(),
         None => "".into(),
     };

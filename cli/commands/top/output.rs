@@ -82,6 +82,15 @@ impl Pane {
     }
 
     pub fn take(&mut self, output: Output) {
+        // A search that was typed before the output came.
+        let search = self.search.take_if(|_| matches!(self.view, View::Loading));
+        self.load(output);
+        if let Some(search) = search {
+            self.edit_search(|text| *text = search.text);
+        }
+    }
+
+    fn load(&mut self, output: Output) {
         match (&self.view, output) {
             (View::Held(_), _) | (View::Loading, Output::More(_)) => return,
             (_, Output::More(bytes)) => self.write(&bytes),
@@ -185,7 +194,9 @@ impl Pane {
     pub fn edit_search(&mut self, edit: impl FnOnce(&mut String)) {
         let mut text = self.search.take().map(|search| search.text).unwrap_or_default();
         edit(&mut text);
-        self.view = View::Held(self.top());
+        if !matches!(self.view, View::Loading) {
+            self.view = View::Held(self.top());
+        }
         self.search = Some(Search::new(text, &self.rows(), self.top() + self.height));
         self.reveal();
     }
