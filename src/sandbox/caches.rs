@@ -79,18 +79,18 @@ pub fn find(home: &Home<'_>) -> Vec<Resolved> {
         for part in tool.parts {
             let path = base.join(part.trim_start_matches("./"));
             let mut found = home.resolve(&path);
-            if found.is_err() && tool.program.is_some_and(|program| installed.contains(program)) {
-                let made = match part.ends_with('/') {
+            if found.is_none() && tool.program.is_some_and(|program| installed.contains(program)) {
+                // Where this fails, the tool would fail in the same way outside.
+                let _ = match part.ends_with('/') {
                     true => fs::create_dir_all(&path),
                     false => fs::File::create_new(&path).map(drop),
                 };
-                // Where this fails, the tool would fail in the same way outside.
-                found = made.and_then(|()| home.resolve(&path));
+                found = Resolved::new(&path).ok();
             }
             caches.extend(found);
         }
     }
-    caches.extend(VARIABLES.iter().filter_map(|name| home.resolve(&home.variable(name)?).ok()));
+    caches.extend(VARIABLES.iter().filter_map(|name| home.resolve(&home.variable(name)?)));
     caches
 }
 

@@ -1,7 +1,8 @@
 //! Where the caller's tools keep their files.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::resolve::Resolved;
@@ -9,10 +10,17 @@ use super::resolve::Resolved;
 /// The home directory, and the variables that move things out of it.
 pub struct Home<'a> {
     pub dir: Resolved,
-    pub env: &'a [(OsString, OsString)],
+    env: &'a [(OsString, OsString)],
+    /// Directories already looked up. Most of the hundred or so paths share a few parents.
+    parents: RefCell<HashMap<OsString, Option<Resolved>>>,
 }
 
-impl Home<'_> {
+impl<'a> Home<'a> {
+    pub fn new(dir: Resolved, env: &'a [(OsString, OsString)]) -> Self {
+        let parents = HashMap::from([(dir.real.clone().into(), Some(dir.clone()))]);
+        Self { dir, env, parents: RefCell::new(parents) }
+    }
+
     pub fn value(&self, name: &str) -> Option<&OsStr> {
         self.env.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_os_str())
     }
@@ -28,13 +36,20 @@ impl Home<'_> {
 
     /// What exists of `path`, in its default place and in the one that an `XDG_` variable gives it.
     pub fn find(&self, path: &str) -> impl Iterator<Item = Resolved> + use<> {
-        let moved = self.moved(path).and_then(|moved| self.resolve(&moved).ok());
-        self.dir.join(path).into_iter().chain(moved)
+        let moved = self.moved(path).and_then(|moved| self.resolve(&moved));
+        self.resolve(&self.dir.real.join(path)).into_iter().chain(moved)
     }
 
-    /// As [`Resolved::new`], without going over the way to the home directory again.
-    pub fn resolve(&self, path: &Path) -> io::Result<Resolved> {
-        self.dir.join(path.strip_prefix(&self.dir.real).unwrap_or(path))
+    /// As [`Resolved::new`], but it may miss a directory that has been made since an earlier call.
+    pub fn resolve(&self, path: &Path) -> Option<Resolved> {
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else {
+            return Resolved::new(path).ok();
+        };
+        if !self.parents.borrow().contains_key(parent.as_os_str()) {
+            let found = self.resolve(parent);
+            self.parents.borrow_mut().insert(parent.into(), found);
+        }
+        self.parents.borrow()[parent.as_os_str()].as_ref()?.join(name).ok()
     }
 
     fn moved(&self, path: &str) -> Option<PathBuf> {

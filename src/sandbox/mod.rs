@@ -33,6 +33,7 @@ pub use level::{Level, describe, level, probe_if_asked};
 pub use profile::{Error, Profile, Request};
 use rustix::fd::OwnedFd;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::process::Pid;
 use rustix::thread::CapabilitySet;
 pub use settings::{Network, ProjectSettings, Settings};
 
@@ -43,6 +44,12 @@ pub use settings::{Network, ProjectSettings, Settings};
 pub fn enter(layout: &Layout, gate: Option<&Gate>) -> io::Result<()> {
     confine(layout, gate)
         .map_err(|error| io::Error::other(format!("cannot set up the sandbox: {error}")))
+}
+
+/// Keeps a job's mounts in being. Otherwise its last process takes them down as it exits, which
+/// waits for every processor, and the exit is reported that much later.
+pub fn hold_mounts(job: Pid) -> Option<OwnedFd> {
+    std::fs::File::open(format!("/proc/{}/ns/mnt", job.as_raw_pid())).ok().map(OwnedFd::from)
 }
 
 fn confine(layout: &Layout, gate: Option<&Gate>) -> io::Result<()> {

@@ -20,10 +20,10 @@ const RULE_FILES: &[&str] = &[PROJECT_FILE, ".mcp.json", ".codex", ".gemini", ".
 
 impl Profile {
     pub fn layout(&self) -> Result<Layout, Error> {
-        let home = Home { dir: existing(self.home.as_ref())?, env: &self.places };
-        let other = home.variable("HOME").and_then(|dir| home.resolve(&dir).ok());
-        let other = other.filter(|dir| dir.real != home.dir.real);
-        let other_home = other.map(|dir| Home { dir, env: home.env });
+        let home = Home::new(existing(self.home.as_ref())?, &self.places);
+        let other = home.variable("HOME").filter(|dir| *dir != self.home);
+        let other = other.and_then(|dir| home.resolve(&dir)).filter(|it| it.real != home.dir.real);
+        let other_home = other.map(|dir| Home::new(dir, &self.places));
         let project = existing(self.project.as_ref())?;
         if !project.links.is_empty() {
             let cause = io::Error::other("it has been replaced by a link");
@@ -202,7 +202,7 @@ impl<'a> Plan<'a> {
         let config = PathBuf::from(&self.profile.config);
         let mut paths = vec![config.clone(), self.home.dir.real.join(".claude")];
         paths.extend(self.profile.deny_write.iter().map(PathBuf::from));
-        if let Some(dir) = config.ancestors().find_map(|path| self.home.resolve(path).ok())
+        if let Some(dir) = config.ancestors().find_map(|path| self.home.resolve(path))
             && let Some(root) = self.layout.root_of(&dir.real)
         {
             self.require_protectable(&dir.real)?;
@@ -224,7 +224,7 @@ impl<'a> Plan<'a> {
                 let _ = fs::create_dir(&claude);
             }
         }
-        let mut places: Vec<Resolved> = paths.iter().flat_map(|it| self.resolve(it)).collect();
+        let mut places: Vec<Resolved> = paths.iter().flat_map(|it| self.home.resolve(it)).collect();
         places.extend(RULE_FILES.iter().flat_map(|name| self.project.join(name)));
         if let Ok(git) = self.project.join(".git") {
             self.cover(&git, if git.real.is_dir() { Cover::Pinned } else { Cover::ReadOnly });
@@ -241,13 +241,6 @@ impl<'a> Plan<'a> {
             }
         }
         Ok(())
-    }
-
-    fn resolve(&self, path: &Path) -> io::Result<Resolved> {
-        match path.strip_prefix(&self.project.real) {
-            Ok(rest) => self.project.join(rest),
-            Err(_) => self.home.resolve(path),
-        }
     }
 
     fn require_protectable(&self, path: &Path) -> Result<(), Error> {
@@ -280,8 +273,12 @@ impl<'a> Plan<'a> {
     }
 
     fn finish(self, wanted: &[PathBuf]) -> Result<Layout, Error> {
-        let denied: Vec<Resolved> =
-            self.profile.deny_write.iter().flat_map(|path| self.resolve(path.as_ref())).collect();
+        let denied: Vec<Resolved> = self
+            .profile
+            .deny_write
+            .iter()
+            .flat_map(|path| self.home.resolve(path.as_ref()))
+            .collect();
         let mut layout = self.layout;
         let concealed: Vec<PathBuf> = layout.concealed().map(Path::to_owned).collect();
         let hider = |path: &Path| concealed.iter().find(|hidden| path.starts_with(hidden));
