@@ -11,7 +11,7 @@ use crate::inspect::{self, InputId};
 use crate::job::Status;
 use crate::job::life::{Exit, GRACE, Pressure, Progress, Tree};
 use crate::protocol::Reach;
-use crate::sandbox::Gate;
+use crate::sandbox::{self, Gate};
 use crate::sys::signal::Signal;
 use crate::units::Timestamp;
 
@@ -32,6 +32,8 @@ pub struct Run {
     terminal: Option<OwnedFd>,
     input: Option<InputId>,
     gate: Option<Gate>,
+    /// Let go of after the end has been reported.
+    _mounts: Option<OwnedFd>,
     deadline: Option<Instant>,
     pressure: Option<Pressure>,
     stopping: Option<Stopping>,
@@ -46,8 +48,10 @@ impl Run {
         let descriptors = [stdin.as_ref(), stdout, stderr.as_ref().or(stdout), channel.as_ref()];
         let input =
             terminal.as_ref().or(stdin.as_ref()).and_then(|input| InputId::of(input.as_fd()).ok());
+        let mut _mounts = None;
         let (progress, gate) = match exec::job(exec, descriptors, terminal.as_ref()) {
             Ok((pid, gate)) => {
+                _mounts = exec.sandbox.as_ref().and_then(|_| sandbox::hold_mounts(pid));
                 let pid = pid.as_raw_pid() as u32;
                 (Progress::Started { pid, paused: None, exit: None, tree: Tree::Occupied }, gate)
             }
@@ -57,7 +61,17 @@ impl Run {
             }
         };
         let deadline = deadline.and_then(|deadline| Instant::now().checked_add(deadline));
-        Self { number, progress, terminal, input, gate, deadline, pressure: None, stopping: None }
+        Self {
+            number,
+            progress,
+            terminal,
+            input,
+            gate,
+            _mounts,
+            deadline,
+            pressure: None,
+            stopping: None,
+        }
     }
 
     fn is_occupied(&self) -> bool {
