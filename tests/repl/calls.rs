@@ -84,7 +84,9 @@ fn much_output_arrives_whole() {
 fn a_client_gets_all_output_and_the_rest_is_kept_within_the_limit() {
     Repl::each(|repl| {
         repl.home.configure("[limits]\ndisk_per_job = '16MiB'\nring_per_job = '64KiB'");
-        let flood = |gate: &Gate| repl.system(&format!("echo go; {gate}; yes | head -c 50000000"));
+        let flood = |gate: &Gate| {
+            repl.system(&format!("echo go; {gate}; yes 2>/dev/null | head -c 50000000"))
+        };
         let gate = repl.home.gate();
         let running = repl.begin(&format!("{}; 7", flood(&gate)), "go");
         gate.release();
