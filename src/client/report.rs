@@ -49,7 +49,7 @@ impl Report {
 
 /// Reads a session to its end. `how_to_read` is named in the marker for what is left out.
 pub fn collect(session: &mut Session, max_chars: usize, how_to_read: &str) -> Result<Report> {
-    let mut output = Bounded::new(max_chars);
+    let mut output = Bounded::new(max_chars).wrapped_at(session.job().columns);
     let mut split = (session.job().streams == Streams::Split)
         .then(|| [(); 2].map(|()| Bounded::new(max_chars)));
     let Finished { job, ending, offset } = session.read_to_end(|event| match event {

@@ -12,7 +12,7 @@ use crate::client::report::{self, DEFAULT_MAX_CHARS, Report};
 use crate::client::{Event, Result, Session};
 use crate::job::JobId;
 use crate::protocol::{Control, Goal, Origin, Watch};
-use crate::text::{Bounded, plain};
+use crate::text::{Bounded, Plain};
 
 /// Reads a session until it ends, or the client stops waiting.
 pub fn collect(session: &mut Session, tether: &Tether) -> Result<Report> {
@@ -93,7 +93,10 @@ fn page(turn: &mut Turn, id: JobId, offset: u64, lines: Option<u64>) -> Result<(
     let last_line =
         lines.and_then(|lines| memchr::memchr_iter(b'\n', &bytes[..end]).nth(lines as usize - 1));
     let end = last_line.map_or(end, |at| at + 1);
-    Ok((plain(&bytes[..end]), start + end as u64))
+    let (mut plain, mut text) = (Plain::wrapped_at(session.job().columns), String::new());
+    plain.push(&bytes[..end], &mut text);
+    plain.finish(&mut text);
+    Ok((text, start + end as u64))
 }
 
 /// The lines that match, or only the last `lines` of them.

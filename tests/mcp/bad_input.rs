@@ -70,11 +70,12 @@ fn bad_messages_leave_the_server_working() {
 }
 
 #[test]
-fn broken_settings_are_reported_and_jobs_can_still_be_followed() {
+fn broken_settings_are_reported_and_jobs_can_still_be_stopped() {
     let home = Home::trusting();
     let mut client = home.mcp();
     let job = client.start("sleep 90");
     home.configure("nonsense = 1");
     client.bash("true").fails("config.toml, line 1");
     client.call("wait", json!({"job": job, "timeout": 1})).ok();
+    client.call("kill", json!({"job": job})).ok().has("state", "killed");
 }

@@ -107,3 +107,13 @@ fn wait_takes_a_condition_and_a_timeout() {
     gate.release();
     client.call("wait", until("never", 60_000)).says("ended before it was ready");
 }
+
+#[test]
+fn a_wrapped_line_that_is_redrawn_takes_no_other_with_it() {
+    let home = Home::trusting();
+    let mut client = home.mcp();
+    let command = r"echo kept; printf 'x%.0s' {1..100}; printf '\n\e[2A\e[Jdone\n'";
+    let job =
+        client.call("bash", json!({"command": command, "pty": true})).prints("kept\ndone\n").id();
+    client.call("output", json!({"job": job, "offset": 0})).prints("kept\ndone\n");
+}
