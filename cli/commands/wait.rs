@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 
 use shx::client::{Client, Event};
-use shx::job::{Context, JobId, JobInfo, JobRef, State, exit};
+use shx::job::{Context, JobInfo, JobRef, State, exit};
 use shx::protocol::{Ending, Goal, Origin, Quorum, Watch};
 use shx::units::TimeLimit;
 
@@ -71,7 +71,7 @@ pub fn run(options: Options) -> Result {
 /// Says how the wait for one job came out, and gives its status.
 pub fn conclude(client: &mut Client, job: &JobInfo, how: Ending, goal: &Goal) -> Result {
     if how != Ending::Ready && *goal != Goal::Exit {
-        show_last_lines(client, job.id)?;
+        show_last_lines(client, job)?;
     }
     Ok(match how {
         Ending::Ready => ending::ready(job),
@@ -95,14 +95,14 @@ pub fn conclude(client: &mut Client, job: &JobInfo, how: Ending, goal: &Goal) ->
     })
 }
 
-fn show_last_lines(client: &mut Client, job: JobId) -> Result<()> {
-    let mut lines = shx::text::Bounded::new(4000);
-    client.watch(job.into(), Watch::read(Origin::Lines(LAST_LINES)))?.read_to_end(|event| {
+fn show_last_lines(client: &mut Client, job: &JobInfo) -> Result<()> {
+    let mut lines = shx::text::Bounded::new(4000).wrapped_at(job.columns);
+    client.watch(job.id.into(), Watch::read(Origin::Lines(LAST_LINES)))?.read_to_end(|event| {
         if let Event::Output(chunk) = event {
             lines.push(chunk.bytes);
         }
     })?;
-    let text = lines.finish(&format!("shx tail {job}")).text;
+    let text = lines.finish(&format!("shx tail {}", job.id)).text;
     let text: String = text.lines().map(|line| format!("{line}\n")).collect();
     let _ = console::write_all(io::stderr().as_fd(), text.as_bytes());
     Ok(())

@@ -9,6 +9,7 @@ use crate::job::life::Phase;
 use crate::job::{Cause, Outcome, Port, Status};
 use crate::protocol::frame;
 use crate::sandbox::Profile;
+use crate::text::Plain;
 
 /// How much of the end of the output is read for clues.
 const LAST_WORDS: u64 = 4 << 10;
@@ -25,7 +26,9 @@ pub fn run_ended(supervisor: Supervisor, job: &Job) {
         return;
     }
     let from = job.end().saturating_sub(LAST_WORDS).max(job.record.borrow().run_offset);
-    let last_words = crate::text::plain(&job.output.borrow().bytes(from, job.end()));
+    let (mut plain, mut last_words) = (Plain::wrapped_at(job.info().columns), String::new());
+    plain.push(&job.output.borrow().bytes(from, job.end()), &mut last_words);
+    plain.finish(&mut last_words);
     for note in
         [port_holder(supervisor, job, &last_words), denial(job, &last_words)].into_iter().flatten()
     {

@@ -67,7 +67,7 @@ pub async fn met_in_this_run(supervisor: Supervisor, job: &Job, until: &Until) -
 
 async fn is_printed(job: &Job, pattern: &Regex, has_ended: impl Fn(&Life) -> bool) -> bool {
     let mut offset = job.record.borrow().run_offset;
-    let (mut plain, mut text) = (Plain::default(), String::new());
+    let (mut plain, mut text) = (Plain::wrapped_at(job.info().columns), String::new());
     // Once the text has been cut, its first character only tells `^` and `\b` what came before.
     let mut from = 0;
     loop {
