@@ -29,13 +29,17 @@ const DEVICES: &[&str] = &[
     "/dev/nvidia-uvm",
 ];
 
+/// The caller's stdin is the one thing that a job holds from outside its mounts.
+fn stdin_type() -> io::Result<FileType> {
+    Ok(FileType::from_raw_mode(rustix::fs::fstat(rustix::stdio::stdin())?.st_mode))
+}
+
 /// The job's terminal, if it has one.
 pub fn terminal() -> io::Result<Option<BorrowedFd<'static>>> {
-    let stdin = rustix::stdio::stdin();
-    if FileType::from_raw_mode(rustix::fs::fstat(stdin)?.st_mode) == FileType::Directory {
+    if stdin_type()? == FileType::Directory {
         return Err(io::Error::other("stdin is a directory, which would lead round the sandbox"));
     }
-    let streams = [stdin, rustix::stdio::stdout(), rustix::stdio::stderr()];
+    let streams = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
     Ok(streams.into_iter().find(|stream| rustix::termios::isatty(stream)))
 }
 
@@ -49,9 +53,11 @@ pub fn restrict(
     // Rights that a later ABI adds would be denied everywhere, so the newest one is named.
     let abi = ABI::from(i32::from(kernel.abi)).min(ABI::V9);
     let mut handled = AccessFs::from_write(abi);
-    // Where mounts hide things, reads go unchecked, and so at full speed.
+    // Either right makes Landlock look at every open, even one for reading. Mounts need neither.
     if !kernel.namespaces {
         handled |= AccessFs::ReadFile;
+    } else if stdin_type()? != FileType::RegularFile {
+        handled.remove(AccessFs::Truncate);
     }
     let mut ruleset = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)

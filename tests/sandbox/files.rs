@@ -43,6 +43,11 @@ fn nothing_else_is_writable(lab: &Lab) {
         lab.denies(script);
     }
     assert_ne!(lab.inside("ln ~/notes linked && echo x >>linked").code, 0);
+    let truncate = "perl -e 'truncate shift, 0 or die $!'";
+    if !lab.lacks("perl") {
+        lab.denies(&format!("{truncate} ~/notes"));
+        lab.bash(&format!("shx run --sandbox {truncate} /dev/stdin <~/notes")).says("denied");
+    }
     assert_eq!(lab.read(&file), "kept\n");
     assert!(!lab.user_home().join("m").exists());
     if lab.tier.full {

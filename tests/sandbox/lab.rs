@@ -83,8 +83,10 @@ impl Lab {
         if self.lacks("git") {
             return true;
         }
-        let identity = "[user]\nname = Test\nemail = test@example.invalid\n";
-        self.write(self.user_home().join(".gitconfig"), identity);
+        // Maintenance outlives a commit now and then, which shx would mention.
+        let config =
+            "[user]\nname = Test\nemail = test@example.invalid\n[maintenance]\nauto = no\n";
+        self.write(self.user_home().join(".gitconfig"), config);
         self.bash("git init -qb main && echo a >a && git add a && git commit -qm first").ok();
         false
     }

@@ -104,6 +104,21 @@ fn the_network_can_be_turned_off(lab: &Lab) {
     lab.denies(&udp);
 }
 
+/// The outer sandbox's keeper holds the one seccomp listener that a process can have.
+#[test]
+fn without_a_listener_all_unix_sockets_are_closed() {
+    let Some(lab) = Lab::new(Tier::FULL_ABI_6) else { return };
+    if lab.lacks("python3") {
+        return;
+    }
+    lab.write("open.py", "import socket\nsocket.socket(socket.AF_UNIX)\n");
+    lab.inside("python3 open.py").ok();
+    let nested = "export SHX_HOME=$TMPDIR/own TMPDIR=$TMPDIR/tmp; mkdir $SHX_HOME $TMPDIR
+        printf '[sandbox]\\nmax_landlock_abi = 6' >$SHX_HOME/config.toml
+        shx run --sandbox python3 open.py; shx daemon stop";
+    lab.inside(nested).says("Operation not permitted").says("socket.AF_UNIX");
+}
+
 #[test]
 fn the_users_terminals_are_out_of_reach() {
     let Some(lab) = Lab::new(Tier::FULL) else { return };

@@ -7,7 +7,7 @@ mod sockets;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixDatagram;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -21,8 +21,8 @@ use crate::sys::sandbox::{Answer, Listener};
 
 /// Made by the keeper before it forks the job, and served until the job's tree is empty.
 pub struct Gate {
-    keeper_end: UnixDatagram,
-    job_end: UnixDatagram,
+    keeper_end: UnixStream,
+    job_end: UnixStream,
     listener: Option<Listener>,
     temp: PathBuf,
 }
@@ -33,7 +33,7 @@ impl Gate {
         if layout.kernel.scopes_sockets() {
             return Ok(None);
         }
-        let (keeper_end, job_end) = UnixDatagram::pair()?;
+        let (keeper_end, job_end) = UnixStream::pair()?;
         Ok(Some(Self { keeper_end, job_end, listener: None, temp: layout.temp.clone() }))
     }
 
