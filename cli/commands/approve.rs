@@ -123,7 +123,6 @@ pub fn ask(client: &mut Client, job: &JobInfo) -> Result<bool> {
 }
 
 /// Makes a request, and again if it needed an approval that a person at the terminal gives.
-#[allow(dead_code)]
 pub fn asking<T>(
     client: &mut Client,
     mut request: impl FnMut(&mut Client) -> Result<T>,

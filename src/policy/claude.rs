@@ -81,6 +81,12 @@ impl FromStr for Entry {
             // Without a path, these only turn off a tool of Claude Code's.
             "Read" if name != text => Access::Read,
             "Edit" if name != text => Access::Edit,
+            // Not a tool's name, or a slip for one of ours: this gives the error.
+            _ if name.eq_ignore_ascii_case("bash")
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:*".contains(c)) =>
+            {
+                return text.parse().map(Self::Command);
+            }
             _ => {
                 let tools = [Tool::Bash, Tool::PowerShell].map(Tool::name).into_iter();
                 let matched = tools.filter(|tool| name == text && Pattern::new(name).matches(tool));

@@ -68,6 +68,10 @@ impl<'a> Disguises<'a> {
 impl Matcher {
     pub fn new(rule: Rule) -> Self {
         let mut text = Cow::Borrowed(rule.pattern());
+        // A doubled space, or a no-break one from a web page, must not disarm a deny rule.
+        if !text.contains(['"', '\'', '\\', '\n']) {
+            text = text.split_whitespace().collect::<Vec<_>>().join(" ").into();
+        }
         if let Some(stem) = text.strip_suffix(":*") {
             text = format!("{} *", stem.trim_end()).into();
         }

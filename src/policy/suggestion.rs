@@ -41,6 +41,7 @@ fn exactly(variables: &[Variable], text: &str) -> Option<String> {
         |variable: &Variable| variable.is_sensitive() || !super::syntax::is_name(&variable.name);
     if text.len() > MAX_BYTES
         || text.trim() != text
+        || text.contains(|c: char| c.is_whitespace() && !matches!(c, ' ' | '\n'))
         || audit::holds_values(text)
         || variables.iter().any(is_unfit)
     {

@@ -3,7 +3,7 @@
 //! Wherever a builtin takes a variable's name, bash accepts `name[subscript]` and evaluates the
 //! subscript, substitutions included. So only plain names are trusted.
 
-use super::walk::Walker;
+use super::walk::{PATH_MAX, Walker};
 use super::{Arg, Shape};
 use crate::policy::commands::options::Options;
 use crate::policy::commands::{self, listed};
@@ -25,6 +25,9 @@ const SAFE_SET_OPTIONS: &str = "errexit errtrace noclobber noglob nounset pipefa
 
 /// The first directory and the latest are kept.
 const MAX_DIRECTORIES: usize = 16;
+
+/// A deeper directory counts as unknown, since every path is resolved against it.
+const MAX_LEVELS: usize = 32;
 
 const SUBSCRIPT: &str = "bash evaluates a subscript in a variable's name as code";
 
@@ -86,7 +89,7 @@ impl Walker<'_> {
 
     pub(super) fn enter(&mut self, target: &Arg) {
         self.directory = files::resolve(&self.directory, &target.text);
-        if self.directory.len() > super::walk::PATH_MAX {
+        if self.directory.len() > PATH_MAX || self.directory.matches('/').count() > MAX_LEVELS {
             self.directory = UNKNOWN.into();
         }
         let directories = &mut self.analysis.directories;

@@ -154,6 +154,7 @@ pub fn unwrap(words: &[Arg], input: Option<&Arg>) -> Option<Wrapping> {
             Wrapping::new(Guarded, vec![Inner::Script(script, Some(Dialect::Posix))])
         }
         "source" | "." if args.first()?.text.starts_with("/dev/") => reads_input(input, None),
+        "source" | "." => script_file(words, 1),
         name if listed(SHELLS, name) => shell(words, input)?,
         name => prefixed(words, PREFIXES.iter().find(|prefix| listed(prefix.names, name))?)?,
     };
@@ -303,13 +304,20 @@ fn shell(words: &[Arg], input: Option<&Arg>) -> Option<Wrapping> {
             Wrapping::new(Guarded, Vec::new())
         }
         Some(file) if !letters.contains('s') && !file.text.starts_with("/dev/") => {
-            letters.contains(HOLES).then_some(())?;
-            Wrapping::new(Guarded, Vec::new())
+            let start = words.len() - args.len() - 1;
+            is_plain = !letters.contains(HOLES);
+            script_file(words, start)
         }
         _ => reads_input(input, dialect),
     };
     wrapping.doubt = wrapping.doubt.or((!is_plain).then_some(UNCLEAR));
     Some(wrapping)
+}
+
+/// So that a deny rule for `./deploy.sh` also catches `bash ./deploy.sh`.
+fn script_file(words: &[Arg], start: usize) -> Wrapping {
+    let command = words[start].known().map(|_| Inner::Command(start, words[start..].to_vec()));
+    Wrapping::new(Runner, command.into_iter().collect())
 }
 
 /// Even a here-document is in doubt, since its commands can read the rest of it before the shell.

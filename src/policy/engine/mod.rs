@@ -281,7 +281,15 @@ impl<'a> Judge<'a> {
             Some(Cover::Words(_, origin)) if *passage == Passage::Runner => Cover::Runner(origin),
             other => other.unwrap_or(Cover::Nothing),
         };
+        let first = self.entries.len();
         steps.iter().for_each(|step| self.step(step, &cover));
+        if *passage == Passage::Runner {
+            // The runner's own entry says as much.
+            let repeats = |entry: &mut Entry| {
+                matches!(entry.finding, Finding::Allowed(_) | Finding::Unruled(_))
+            };
+            self.entries.extract_if(first.., repeats).for_each(drop);
+        }
     }
 
     /// The allow rule for `command` that spells out the most of it.

@@ -36,6 +36,7 @@ fn a_malformed_file_is_an_error_with_its_line() {
             "must end with `)`",
         ),
         (CLAUDE, "{\"permissions\":\n{\"deny\":\n\"Bash\"}}", "expected a sequence"),
+        (CLAUDE, "{\"permissions\":\n{\"deny\": [\n\"rm -rf *\"]}}", "write Bash(COMMAND)"),
         (CLAUDE, "{\n\n", "EOF"),
     ] {
         let mut fixture = Fixture::new();
