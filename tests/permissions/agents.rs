@@ -76,6 +76,7 @@ fn what_is_sent_to_a_shell_is_judged() {
     as_agent(&home, &["send", &id, "touch other"]).exits(77);
     as_agent(&home, &["send", &id, "touch m"]).ok();
     eventually("the shell has run it", || home.is_marked());
+    home.shx(&["permissions", "log", "-n", "1"]).shows("touch other");
     as_agent(&home, &["send", &id, "touch m"]).exits(77);
 }
 

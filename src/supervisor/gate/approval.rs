@@ -26,7 +26,7 @@ const MOST_QUESTIONS: usize = 128;
 /// Something that needs approval and has no job of its own to leave pending.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Act {
-    StartRepl,
+    Start,
     Restart(JobId),
     Send(JobId),
     Evaluate(JobId),
@@ -99,6 +99,7 @@ fn question(action: String, ruling: &Ruling) -> Question {
 
 /// Keeps the question about a job that is to be pending, and gives the reason to store with it.
 pub fn hold(supervisor: Supervisor, peer: &Peer, job: Mark, ruling: &Ruling) -> String {
+    ruling.log(supervisor);
     let question = question("run this".to_owned(), ruling);
     supervisor.gate.questions.borrow_mut().add(peer, Topic::Job(job), question, ruling);
     crate::policy::audit::without_values(&ruling.verdict.reason)
@@ -111,13 +112,13 @@ pub fn require(
     act: Act,
     ruling: &Ruling,
 ) -> Result<(), Failure> {
-    match ruling.verdict.decision {
-        Decision::Allow => return Ok(()),
-        Decision::Deny => return Err(ruling.refusal()),
-        Decision::Ask => {}
+    let decision = ruling.verdict.decision;
+    if decision != Decision::Ask {
+        ruling.log(supervisor);
+        return if decision == Decision::Allow { Ok(()) } else { Err(ruling.refusal()) };
     }
     let action = match act {
-        Act::StartRepl => "start a REPL".to_owned(),
+        Act::Start => "start a REPL".to_owned(),
         Act::Restart(job) => format!("restart job {job}"),
         Act::Send(job) => format!("send this to job {job}"),
         Act::Evaluate(job) => format!("evaluate this in job {job}"),
@@ -137,6 +138,7 @@ pub fn require(
         Some(open) => open.question.id,
         None => supervisor.ids.borrow_mut().take(),
     };
+    ruling.log(supervisor);
     let message = format!("this needs approval: {}; {}", new.reason, Question::advice(id));
     questions.add(peer, Topic::Act(act), Question { id, ..new }, ruling);
     Err(FailureKind::Refused.because(message))

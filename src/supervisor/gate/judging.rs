@@ -38,11 +38,15 @@ pub struct Ruling {
     /// One for the command, and one for each other thing that would run with it.
     pub requests: Vec<Request>,
     pub description: Option<String>,
-    /// The decision as it was logged, if it concerns an agent.
+    /// The decision for the audit log, if it concerns an agent.
     pub record: Option<Record>,
 }
 
 impl Ruling {
+    pub fn log(&self, supervisor: Supervisor) {
+        self.record.iter().for_each(|record| log(supervisor, record));
+    }
+
     pub fn refusal(&self) -> Failure {
         FailureKind::Refused.because(format!("refused: {}", self.verdict.reason))
     }
@@ -153,7 +157,6 @@ impl<'a> Case<'a> {
         let is_logged =
             is_agent || self.caller == Owner::ClaudeCode && verdict.decision != Decision::Allow;
         let record = is_logged.then(|| Record::new(deciding, &verdict));
-        record.iter().for_each(|record| log(supervisor, record));
         let description = self.description().map(str::to_owned);
         Ok(Some(Ruling { verdict, profile, sandboxed, requests, description, record }))
     }

@@ -69,15 +69,12 @@ pub async fn admit(
     let Some(mut ruling) = case.judge(supervisor, command).await? else {
         return Ok(Admission { owner, approval: None, sandbox: None });
     };
-    let approval = match ruling.verdict.decision {
-        // A REPL's caller needs its channel at once, so it cannot be left pending.
-        _ if run.spec.repl.is_some() => {
-            approval::require(supervisor, peer, Asked::StartRepl, &ruling)?;
-            None
-        }
-        Decision::Allow => None,
-        Decision::Ask => Some(approval::hold(supervisor, peer, run.mark, &ruling)),
-        Decision::Deny => return Err(ruling.refusal()),
+    // A REPL's caller needs its channel at once, so it cannot be left pending.
+    let approval = if ruling.verdict.decision == Decision::Ask && run.spec.repl.is_none() {
+        Some(approval::hold(supervisor, peer, run.mark, &ruling))
+    } else {
+        approval::require(supervisor, peer, Asked::Start, &ruling)?;
+        None
     };
     Ok(Admission { owner, approval, sandbox: confine(run, &mut ruling) })
 }
