@@ -13,8 +13,6 @@
 //! Every wait has a guard against hanging, far longer than a busy machine needs. When a [`Home`] is
 //! dropped it stops its supervisor and jobs, and fails the test if any process outlives that.
 
-#![allow(dead_code, unused_imports)]
-
 mod call;
 mod capture;
 mod gate;

@@ -58,10 +58,6 @@ impl Terminal {
         self.master.as_ref().expect("the terminal is closed")
     }
 
-    pub fn pid(&self) -> u32 {
-        self.session.leader.id()
-    }
-
     pub fn signal(&mut self, signal: Signal) {
         self.session.signal(signal);
     }

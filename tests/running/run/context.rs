@@ -70,6 +70,13 @@ fn the_first_callers_soft_limits_and_umask_are_not_passed_on() {
 }
 
 #[test]
+fn the_first_callers_processors_do_not_confine_later_jobs() {
+    let home = Home::new();
+    let first = "first=$(taskset -cp $$ | grep -oP ': \\K\\d+'); taskset -c $first shx run true";
+    home.bash(&format!("{first} && (($(shx run nproc) >= $(nproc)))")).ok();
+}
+
+#[test]
 fn a_limit_that_cannot_be_granted_gets_a_notice() {
     let home = Home::ordinary_user();
     home.bash("ulimit -n 200; shx run true").ok();
