@@ -156,8 +156,8 @@ fn conclude(turn: &mut Turn, job: &JobInfo, report: Option<Report>, is_own: bool
     let is_pending = job.approval.is_some();
     let mut answer = match report {
         Some(report) => Answer::of(report),
-        // No later result will mention a job that this one shows as ended.
-        None if job.has_ended() => read::news(turn, id)?,
+        // No later result will mention it. `output` still gives the same, however soon it ended.
+        None if job.has_ended() => Answer { read_to: None, ..read::news(turn, id)? },
         None => Answer::about(job, String::new()),
     };
     answer.notes.extend(outcome);
