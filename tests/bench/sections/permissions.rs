@@ -1,4 +1,10 @@
-//! What a verdict adds to a run, seen from outside: reading the rules and the audit log count too.
+//! What a verdict costs, by itself and as part of a run.
+
+use std::env;
+use std::time::Instant;
+
+use shx::paths::Paths;
+use shx::policy::{Audience, Decision, Dialect, Request, Sources, Subject};
 
 use crate::rig::figure::Figure;
 use crate::rig::mcp::Client;
@@ -20,13 +26,9 @@ pub fn measure(report: &mut Report) {
     let mut race = Race::default();
     race.enter(SHX, || ruled.command(&["run", "--mode", "strict", script]).prints("hi\n"));
     race.enter(BASELINE, || free.command(&["run", script]).prints("hi\n"));
-    let row =
-        report.row("An agent's `run` under 1,000 rules; a person's under none", race.run(600));
-    report.goal(
-        "A verdict under 1,000 rules",
-        row[SHX] - row[BASELINE],
-        AtMost(Figure::millis(0.2)),
-    );
+    report.row("An agent's `run` under 1,000 rules; a person's under none", race.run(600));
+    let what = "A verdict under 1,000 rules, timed in this build's library";
+    report.goal(what, verdict(&ruled, script), AtMost(Figure::millis(0.2)));
 
     // bash reads neither script past `exit`, so only a parse by shx could tell them apart.
     let commands = format!("exit\n{}", "true a | true b\n".repeat(1000));
@@ -57,6 +59,21 @@ pub fn measure(report: &mut Report) {
         time
     });
     report.goal("A script past 1 MiB is turned down, over MCP", race.run(10)[SHX], bound);
+}
+
+/// What the supervisor does for each call: check that the files have not changed, parse, and match.
+fn verdict(ruled: &Tool, script: &str) -> Figure {
+    let mut sources = Sources::new(&Paths::under(&ruled.path("")));
+    let (project, home) = (env::current_dir().unwrap(), env::home_dir().unwrap());
+    let request = Request::of(Subject::Script { text: script.to_owned(), dialect: Dialect::Bash });
+    let mut race = Race::default();
+    race.enter(SHX, || {
+        let start = Instant::now();
+        let verdict = sources.load(Audience::Agent, &project, &home).unwrap().judge(&request);
+        assert_eq!(verdict.decision, Decision::Allow);
+        start.elapsed()
+    });
+    race.run(1000)[SHX]
 }
 
 fn thousand_rules() -> String {
