@@ -124,7 +124,8 @@ impl Reader<'_> {
 
     /// Also false when it is too soon to ask again.
     fn job_waits(&mut self) -> bool {
-        if self.asked.elapsed() < self.interval {
+        // Until the last line has reached it, the job would still be waiting for that one.
+        if self.asked.elapsed() < self.interval || !self.seat.remote.is_heard() {
             return false;
         }
         self.client = self.client.take().or_else(|| Client::from_env().ok());

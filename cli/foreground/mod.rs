@@ -71,9 +71,8 @@ impl Foreground {
         let seat = Arc::new(Seat::new(session, self.keyboard));
         let steering = Steering { signals: &self.signals, seat: seat.clone() };
         self.signals.aim(Some(seat.clone()));
-        if seat.take_terminal() {
+        if let Some(typed_ahead) = seat.take_terminal() {
             let keyboard = self.keyboard;
-            let typed_ahead = if seat.is_guest() { 0 } else { shx::sys::pipe::unread(io::stdin()) };
             std::thread::Builder::new()
                 .spawn(move || keyboard::relay(&seat, keyboard, typed_ahead))
                 .map_err(|error| Failure::cannot("listen for keys", &error))?;

@@ -10,6 +10,7 @@ use rustix::fs::{FileType, fstat};
 use shx::client::{Remote, Session};
 use shx::job::{JobId, Streams};
 use shx::protocol::{Control, Goal, Role};
+use shx::sys::pipe::unread;
 use shx::sys::pty::job_control::{signal_own_group, undergo};
 use shx::sys::signal::Signal;
 use shx::terminal::Size;
@@ -120,9 +121,13 @@ impl Seat {
         self.role != Role::Foreground
     }
 
-    /// Returns whether there are keys to read.
-    pub fn take_terminal(&self) -> bool {
-        !matches!(self.hold(&mut self.state()), Hold::Over)
+    /// If there are keys to read, says how many bytes were typed before the job began.
+    pub fn take_terminal(&self) -> Option<usize> {
+        let mut state = self.state();
+        state.tty.as_ref()?;
+        self.hold(&mut state);
+        // Only once the terminal is raw does an unfinished line count.
+        Some(if self.is_guest() { 0 } else { unread(io::stdin()) })
     }
 
     /// Takes the terminal if it is free to be taken.

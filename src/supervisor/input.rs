@@ -34,7 +34,7 @@ use crate::terminal::Size;
 const LONGEST_LINE: usize = 4000;
 /// Many programs take keys that come in one read for a paste, or for a single key with Alt.
 const BETWEEN_KEYS: Duration = Duration::from_millis(20);
-const INTERRUPT: &[u8] = b"\x03";
+pub const INTERRUPT: &[u8] = b"\x03";
 const END_OF_INPUT: &[u8] = b"\x04";
 
 pub struct Inlet {

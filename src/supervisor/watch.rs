@@ -272,6 +272,14 @@ impl<'a> Cursor<'a> {
             Control::Away => (self.is_away, self.terminal) = (true, None),
             Control::Resize(size) => self.resize(size),
             _ if self.watch.role == Role::Reader => {}
+            // A raw terminal sends Ctrl+C as a byte, and between runs no pty turns it into a signal.
+            Control::Input(bytes)
+                if bytes.ends_with(input::INTERRUPT)
+                    && job.has_terminal()
+                    && !job.life().is_running() =>
+            {
+                return self.obey(Control::Signal(Signal::INT));
+            }
             Control::Input(bytes) => self.hear_terminal(bytes),
             Control::EndOfInput => self.type_in(Stroke::EndOfInput),
             Control::Signal(signal) if job.life().is_running() => {

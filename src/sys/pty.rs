@@ -38,3 +38,11 @@ pub fn disown(slave: impl AsFd) {
     // SAFETY: the request takes no argument.
     unsafe { libc::ioctl(slave.as_fd().as_raw_fd(), libc::TIOCNOTTY) };
 }
+
+/// Whether the other end of a terminal or a local socket has yet to take something written to it.
+pub fn has_unsent(fd: impl AsFd) -> bool {
+    let mut unsent: libc::c_int = 0;
+    // SAFETY: the request writes one int, and `unsent` is one.
+    unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), libc::TIOCOUTQ, &raw mut unsent) };
+    unsent > 0
+}

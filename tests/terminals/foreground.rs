@@ -149,6 +149,18 @@ fn ctrl_c_ends_the_script_around_the_job() {
 }
 
 #[test]
+fn ctrl_c_calls_off_a_job_that_has_not_started() {
+    let home = Home::new();
+    let first = home.start(&["sleep", "60"]);
+    let mut terminal =
+        home.call(&["run", "--after", &first, "true"]).env("TERM", "xterm").terminal();
+    terminal.expect("Ctrl+B moves this");
+    terminal.send(CTRL_C);
+    terminal.finish().shows("job 2 was killed");
+    assert_eq!(home.job("2")["state"], "killed");
+}
+
+#[test]
 fn ctrl_c_leaves_a_reused_job_alone() {
     let home = Home::new();
     let id = home.start(&["--name", "web", "echo $((6*7)); sleep 60"]);

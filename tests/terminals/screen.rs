@@ -25,6 +25,15 @@ fn a_progress_bar_reads_as_its_last_state() {
 }
 
 #[test]
+fn redrawing_a_wrapped_line_loses_none_above_it() {
+    let home = Home::new();
+    let script = r"seq 3; for n in 7 8; do printf '%0100d\r\e[K\e[A\e[K' $n; done; echo done";
+    let report = home.shx(&["run", "--pty", "--json", script]).ok().json();
+    assert_eq!(report["output"], "1\n2\n3\ndone\n");
+    home.shx(&["tail", "1"]).prints("1\n2\n3\ndone\n");
+}
+
+#[test]
 fn the_screen_is_right_after_a_flood() {
     let home = Home::new();
     let id = home.start(&["--pty", r"seq 300000; printf '\e[1;10Htop'; read"]);

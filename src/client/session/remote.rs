@@ -97,6 +97,14 @@ impl Remote {
         self.state().size
     }
 
+    /// Whether the supervisor has read all that was sent, so that what is asked of it next, on any
+    /// connection, comes after.
+    pub fn is_heard(&self) -> bool {
+        let state = self.state();
+        state.undelivered.is_empty()
+            && !state.socket.as_ref().is_none_or(crate::sys::pty::has_unsent)
+    }
+
     /// How long since the watch began, or since the last thing typed.
     pub fn idle(&self) -> Duration {
         self.state().clock.elapsed()
