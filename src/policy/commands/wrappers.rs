@@ -299,13 +299,14 @@ fn shell(words: &[Arg], input: Option<&Arg>) -> Option<Wrapping> {
             let passage = if letters.contains('l') { Guarded } else { Transparent };
             Wrapping::new(passage, vec![Inner::Script(script.clone(), dialect)])
         }
-        Some(file) if file.known().is_none() && file.may_be_option() => {
+        // An expansion that comes to nothing lets the next word be an option.
+        Some(file) if file.known().is_none() && (file.many || file.may_be_option()) => {
             is_plain = false;
             Wrapping::new(Guarded, Vec::new())
         }
         Some(file) if !letters.contains('s') && !file.text.starts_with("/dev/") => {
             let start = words.len() - args.len() - 1;
-            is_plain = !letters.contains(HOLES);
+            is_plain = words[..start].iter().all(|word| word.known().is_some());
             script_file(words, start)
         }
         _ => reads_input(input, dialect),
