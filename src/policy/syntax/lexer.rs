@@ -188,6 +188,7 @@ impl<'a> Lexer<'a> {
                 }
                 break;
             }
+            self.budget.count_token()?;
             if self.arithmetic_command(&mut frame)? {
                 continue;
             }

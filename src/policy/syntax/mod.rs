@@ -16,6 +16,8 @@ pub use lexer::Lexer;
 
 pub const MAX_BYTES: usize = 1 << 20;
 pub const MAX_DEPTH: usize = 64;
+/// The tree takes about a kilobyte for each.
+pub const MAX_TOKENS: usize = 100_000;
 
 /// Stands for any text, in text that is only partly known. No argument can hold a NUL.
 pub const UNKNOWN: char = '\0';
@@ -102,6 +104,8 @@ pub fn assignment(text: &str) -> Option<(&str, &str)> {
 pub enum Excess {
     #[error("it is longer than 1 MiB, too long to check")]
     Size,
+    #[error("it has more than 100,000 words and operators, too many to check")]
+    Tokens,
     #[error("it is nested too deeply to check")]
     Depth,
     #[error("it is too intricate to check")]
@@ -113,6 +117,7 @@ pub enum Excess {
 pub struct Budget {
     depth: usize,
     bytes: usize,
+    tokens: usize,
 }
 
 impl Budget {
@@ -121,11 +126,16 @@ impl Budget {
             return Err(Excess::Size);
         }
         // Nested text is read and copied once for each level around it.
-        Ok(Self { depth: 0, bytes: 16 * bytes + (256 << 10) })
+        Ok(Self { depth: 0, bytes: 16 * bytes + (256 << 10), tokens: MAX_TOKENS })
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<(), Excess> {
         self.bytes = self.bytes.checked_sub(bytes).ok_or(Excess::Work)?;
+        Ok(())
+    }
+
+    pub fn count_token(&mut self) -> Result<(), Excess> {
+        self.tokens = self.tokens.checked_sub(1).ok_or(Excess::Tokens)?;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use Decision::{Allow, Ask};
 
 use super::*;
-use crate::policy::syntax::{MAX_BYTES, MAX_DEPTH};
+use crate::policy::syntax::{MAX_BYTES, MAX_DEPTH, MAX_TOKENS};
 
 const NESTINGS: &[(&str, &str)] = &[
     ("( ", " )"),
@@ -68,6 +68,7 @@ fn a_script_is_judged_up_to_the_size_limit() {
     let many = judge.verdict(&("ls\n".repeat(5000) + "touch m"));
     assert_eq!((many.decision, many.parts.len()), (Decision::Deny, 100));
     assert_eq!(many.parts[0].command, "touch m");
+    assert!(judge.verdict(&"ls;".repeat(MAX_TOKENS / 2 + 1)).reason.ends_with("too many to check"));
     // Its deny rules go unchecked, so even a person is asked.
     judge.mode(Mode::Bypass).expect(Ask, &[&document(MAX_BYTES + 1)]);
     with_rules(&[], &[], &[]).mode(Mode::Bypass).expect(Allow, &[&document(MAX_BYTES + 1)]);
