@@ -278,7 +278,7 @@ impl<'a> Lexer<'a> {
         let Some(reserved) = reserved else {
             frame.position = match (frame.position, bare) {
                 (Command, "time") => Timed(frame.tokens.len()),
-                (Timed(_), "-p" | "--") => frame.position,
+                (Timed(_), "-p" | "--" | "time") => frame.position,
                 (LoopName, _) => AfterLoopName,
                 (CaseSubject, _) => AfterCaseSubject,
                 (FirstPattern | Pattern, _) => Pattern,
