@@ -15,6 +15,7 @@ use error::Error;
 use shx::job::exit;
 
 fn main() -> ExitCode {
+    shx::sys::process::tune_allocator();
     if let Some(status) = shx::sandbox::probe_if_asked().or_else(internal::run_if_asked) {
         return status;
     }

@@ -198,6 +198,11 @@ impl<'a> Output<'a> {
             .try_for_each(|(stamp, bytes)| self.spool.write_all(stamp, bytes))
     }
 
+    /// Creates the files now, while the command is starting, and not when somebody waits for its output.
+    pub fn prepare(&mut self) {
+        self.spool.prepare(self.end());
+    }
+
     /// Frees the descriptors and the memory of a job that writes no more.
     pub fn close(&mut self) {
         if self.fault.is_some() && self.catch_up().is_ok() {

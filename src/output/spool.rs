@@ -171,9 +171,7 @@ impl<'a> Spool<'a> {
         *self.segments.back_mut().expect("trimming keeps the last segment") = segment;
         self.writer = Some(writer);
         // Or each try on a full disk would leave another pair of files.
-        if segment.length == 0 {
-            self.remove(self.segments.len() - 1);
-        }
+        self.drop_if_empty();
         written
     }
 
@@ -208,8 +206,25 @@ impl<'a> Spool<'a> {
         read_at(&writer.bytes, last.length - length as u64, length)
     }
 
+    /// Creates the first segment ahead of the first write.
+    pub fn prepare(&mut self, start: u64) {
+        if self.segments.is_empty()
+            && let Ok(writer) = self.open(start)
+        {
+            self.writer = Some(writer);
+            self.segments.push_back(Segment { start, ..Segment::default() });
+        }
+    }
+
     pub fn close(&mut self) {
         self.writer = None;
+        self.drop_if_empty();
+    }
+
+    fn drop_if_empty(&mut self) {
+        if self.segments.back().is_some_and(|last| last.length == 0) {
+            self.remove(self.segments.len() - 1);
+        }
     }
 
     /// Drops segments from the middle until `more` bytes fit under the job's limit.
@@ -231,7 +246,7 @@ impl<'a> Spool<'a> {
     fn remove(&mut self, index: usize) -> bool {
         let Some(segment) = self.segments.remove(index) else { return false };
         if index == self.segments.len() {
-            self.close();
+            self.writer = None;
         }
         for kind in [STAMPS, BYTES] {
             let _ = fs::remove_file(self.path(segment.start, kind));

@@ -119,7 +119,6 @@ fn detach() -> io::Result<()> {
     signal::unblock_all();
     signal::treat_children(signal::Children::Awaited);
     limits::raise();
-    process::return_freed_memory();
     Ok(())
 }
 

@@ -39,7 +39,7 @@ impl Pool {
     /// An idle keeper. Orders can be sent at once, even if it is still being forked.
     pub fn take(&self, paths: &Paths) -> Result<Rc<Link>, Failure> {
         while let Some(spare) = self.spares.borrow_mut().pop() {
-            let is_alive = (0..2).all(|_| spare.pull().is_ok());
+            let is_alive = spare.pull().is_ok();
             let was_born = !matches!(spare.inbox().take(), Ok(Some(Answer::Unborn(_))));
             if is_alive && was_born {
                 return Ok(spare);

@@ -59,6 +59,9 @@ pub async fn run(
         watch.join();
     }
     link.queue(&started(notices));
+    if job.life().phase == Phase::Starting {
+        job.output.borrow_mut().prepare();
+    }
     keepers::replenish(supervisor);
     Cursor::new(supervisor, link, peer, &job, &watch).follow().await
 }

@@ -175,14 +175,18 @@ pub fn promote(supervisor: Supervisor, job: &Job) {
     }
 }
 
-fn release(supervisor: Supervisor, job: &Job) {
+fn release(supervisor: Supervisor, job: &Rc<Job>) {
     capture::drain(job);
-    if let Some(live) = job.live.take() {
-        supervisor.keepers.release(live.keeper);
-    }
-    streams::close(supervisor, job);
+    let keeper = job.live.take().map(|live| live.keeper);
     supervisor.changed.notify_waiters();
-    afterwards(move || retention::enforce(supervisor));
+    let job = job.clone();
+    afterwards(move || {
+        keeper.into_iter().for_each(|keeper| supervisor.keepers.release(keeper));
+        if job.life().is_over() {
+            streams::close(supervisor, &job);
+        }
+        retention::enforce(supervisor);
+    });
 }
 
 /// Does housework once whoever is waiting for an answer has had it.

@@ -41,12 +41,13 @@ pub fn close_inherited() {
 }
 
 /// Makes the allocator give large blocks back when they are freed, which it stops doing by default
-/// once it has seen one. Freed rings would stay resident otherwise.
-pub fn return_freed_memory() {
+/// once it has seen one: freed rings would stay resident. And gives no thread an arena of its own,
+/// which costs more to map than a short command's threads ever allocate.
+pub fn tune_allocator() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it only sets the allocator's parameters.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
