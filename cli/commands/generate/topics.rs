@@ -23,7 +23,8 @@ pub const TOPICS: &[(&str, &str)] = embed![
     "mcp",
     "settings",
     "guarantees",
-    "storage",
+    "performance",
+"storage",
     "architecture"
 ];
 

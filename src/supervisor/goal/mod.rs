@@ -19,6 +19,10 @@ use crate::job::life::{Life, Phase};
 use crate::job::{Failure, JobRef, Until};
 use crate::protocol::{Ending, Goal, Quorum, Reply};
 
+/// How long a child that outlives the command gets to end too. One that is only finishing, as behind
+/// `> >(tee log)`, then has its last output shown and is not reported as left running.
+const LAST_BREATH: Duration = Duration::from_millis(25);
+
 pub async fn wait(
     supervisor: Supervisor,
     peer: &Peer,
@@ -72,6 +76,7 @@ pub async fn reach(supervisor: Supervisor, job: &Job, goal: &Goal) -> Ending {
         Goal::Now => return Ending::CaughtUp,
         Goal::Exit => {
             job.until(|life| life.outcome().is_some()).await;
+            within(Some(LAST_BREATH), job.until(|life| !life.occupied)).await;
             false
         }
         Goal::Ready => Box::pin(becomes_ready(supervisor, job)).await,
