@@ -23,7 +23,7 @@ pub struct Exec {
     pub cwd: OsText,
     pub context: Context,
     pub mark: Mark,
-    /// An encoded profile, so that its form is free to change between versions.
+    /// An encoded `sandbox::Profile`, whose form is part of this protocol too.
     #[serde(with = "serde_bytes")]
     pub sandbox: Option<Vec<u8>>,
 }
