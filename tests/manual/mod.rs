@@ -1,5 +1,7 @@
 //! The manual: the pages that `shx generate man` writes, and the one that is kept in the repository.
 
+mod readme;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};

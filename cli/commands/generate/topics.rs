@@ -24,7 +24,7 @@ pub const TOPICS: &[(&str, &str)] = embed![
     "settings",
     "guarantees",
     "performance",
-"storage",
+    "storage",
     "architecture"
 ];
 
