@@ -64,6 +64,7 @@ struct Keeper<'a> {
 fn main(paths: &Paths, link: OwnedFd, roll: OwnedFd) -> io::Result<()> {
     rustix::thread::set_name(c"shx-keeper")?;
     rustix::process::setsid()?;
+    crate::sys::limits::prefer_latency();
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     signal::treat_children(Children::Awaited);
     let children = signal::child_events()?;

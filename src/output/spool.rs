@@ -19,6 +19,7 @@ use crate::units::Timestamp;
 
 const SEGMENTS_PER_JOB: u64 = 16;
 const SMALLEST_SEGMENT: u64 = 256;
+const LARGE_SEGMENT: u64 = 1 << 20;
 /// The most stamps in one piece.
 const MOST_STAMPS: u64 = 4096;
 const BYTES: &str = "out";
@@ -248,9 +249,13 @@ impl<'a> Spool<'a> {
         if index == self.segments.len() {
             self.writer = None;
         }
+        // Freeing a file's pages falls to whoever closes it last, and would stall a flood's capture.
+        let is_flooded = self.writer.is_some() && segment.length >= LARGE_SEGMENT;
+        let last_hold = is_flooded.then(|| File::open(self.path(segment.start, BYTES)));
         for kind in [STAMPS, BYTES] {
             let _ = fs::remove_file(self.path(segment.start, kind));
         }
+        let _ = last_hold.map(|file| std::thread::Builder::new().spawn(move || drop(file)));
         self.storage.disk_bytes.update(|total| total - segment.disk_bytes());
         true
     }

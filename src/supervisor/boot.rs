@@ -116,6 +116,7 @@ fn detach() -> io::Result<()> {
     std::env::set_current_dir("/")?;
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     limits::reset_scheduling();
+    limits::prefer_latency();
     signal::unblock_all();
     signal::treat_children(signal::Children::Awaited);
     limits::raise();

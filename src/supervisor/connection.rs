@@ -192,5 +192,6 @@ impl Drop for Counted {
     fn drop(&mut self) {
         self.0.clients.update(|clients| Clients { now: clients.now - 1, ..clients });
         self.0.changed.notify_waiters();
+        super::keepers::replenish(self.0);
     }
 }

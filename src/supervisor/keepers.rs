@@ -100,10 +100,14 @@ impl Pool {
     }
 }
 
-/// Forks the next job's keeper now, while nobody waits for it.
+/// Forks the next job's keeper, once a client has gone and nobody waits for the cores.
 pub fn replenish(supervisor: Supervisor) {
     let pool = &supervisor.keepers;
-    if pool.spares.borrow().is_empty() {
+    let has_run_jobs = pool.zygote.borrow().is_some();
+    if has_run_jobs
+        && pool.spares.borrow().is_empty()
+        && supervisor.stage.get() == super::Stage::Serving
+    {
         let spare = pool.fork(&supervisor.paths);
         pool.spares.borrow_mut().extend(spare);
     }

@@ -49,7 +49,6 @@ pub async fn run(
     let Some(mut watch) = watch else {
         // A command that cannot start fails now, not later.
         attended(link, job.until(|life| life.phase != Phase::Starting)).await?;
-        task::afterwards(move || keepers::replenish(supervisor));
         return match job.life().outcome().map(|outcome| &outcome.cause) {
             Some(Cause::NotStarted(failure)) => Err(failure.clone().into()),
             _ => Ok(started(notices)),
@@ -62,7 +61,6 @@ pub async fn run(
     if job.life().phase == Phase::Starting {
         job.output.borrow_mut().prepare();
     }
-    keepers::replenish(supervisor);
     Cursor::new(supervisor, link, peer, &job, &watch).follow().await
 }
 

@@ -90,6 +90,25 @@ pub fn reset_scheduling() {
     unsafe { libc::syscall(libc::SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0usize, 0usize) };
 }
 
+/// Asks for the shortest time slice, for this thread but not its children. It gets no more CPU for
+/// that, but on waking it runs at once, and not when the job that it has just started next pauses.
+/// Kernels before 6.12 ignore the slice.
+pub fn prefer_latency() {
+    const SLICE_NANOS: u64 = 100_000;
+    let attributes = libc::sched_attr {
+        size: size_of::<libc::sched_attr>() as u32,
+        sched_policy: libc::SCHED_OTHER as u32,
+        sched_flags: libc::SCHED_FLAG_RESET_ON_FORK as u64,
+        sched_nice: rustix::process::getpriority_process(None).unwrap_or(0),
+        sched_priority: 0,
+        sched_runtime: SLICE_NANOS,
+        sched_deadline: 0,
+        sched_period: 0,
+    };
+    // SAFETY: the structure outlives the call, and states its own size.
+    unsafe { libc::syscall(libc::SYS_sched_setattr, 0usize, &raw const attributes, 0usize) };
+}
+
 /// The groups that this process acts with.
 pub fn groups() -> std::collections::BTreeSet<u32> {
     let extra = rustix::process::getgroups().unwrap_or_default();
