@@ -3,13 +3,18 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
 use crate::job::Failure;
 use crate::protocol::frame::{Inbox, LONGEST_FRAME, Outbox};
 use crate::protocol::preamble::{self, Purpose, Version};
 use crate::protocol::{Caller, Message, Reply, Request};
-use crate::sys::socket::Patience;
+use crate::sys::socket::{self, Patience};
 use crate::units::Size;
+
+const UNANSWERED: Duration = Duration::from_secs(10);
 
 /// Why there is no reply to act on.
 pub enum Lapse {
@@ -30,11 +35,18 @@ pub struct Connection {
     pub socket: Arc<OwnedFd>,
     pub inbox: Inbox,
     greeting: Greeting,
+    /// How long a read waits.
+    limit: Option<Duration>,
 }
 
 impl Connection {
     pub fn new(socket: OwnedFd) -> Self {
-        Self { socket: Arc::new(socket), inbox: Inbox::default(), greeting: Greeting::Unsent }
+        Self {
+            socket: Arc::new(socket),
+            inbox: Inbox::default(),
+            greeting: Greeting::Unsent,
+            limit: None,
+        }
     }
 
     /// Says whether the request may have arrived. If not, the supervisor may still have left word why.
@@ -56,6 +68,11 @@ impl Connection {
                 Size(LONGEST_FRAME as u64)
             )));
         }
+        // Other requests may rightly take for ever, and this is the one that people try next.
+        let limit = matches!(request, Request::Status).then_some(UNANSWERED);
+        if std::mem::replace(&mut self.limit, limit) != limit {
+            let _ = set_socket_timeout(&self.socket, Timeout::Recv, limit);
+        }
         if let Some(fd) = fd {
             outbox.push_fd(
                 fd.try_clone().map_err(|error| Failure::cannot("pass stdin to the job", &error))?,
@@ -69,7 +86,12 @@ impl Connection {
             if let Some(reply) = self.take()? {
                 return Ok(reply);
             }
-            self.fill(Patience::Block)?;
+            if !self.fill(Patience::Block)? {
+                let pid = socket::own_users_peer(self.socket.as_fd()).unwrap_or(0);
+                return Err(Lapse::Failed(Failure::new(format!(
+                    "the supervisor (pid {pid}) does not answer; it may be stopped, and killing it loses no job"
+                ))));
+            }
         }
     }
 

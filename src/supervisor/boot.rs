@@ -52,6 +52,7 @@ pub fn main(paths: Paths, arrival: Arrival) -> io::Result<()> {
     if !lock.claim().unwrap_or(false) || !listener::is_at(&lock.0, &paths.lock()) {
         return Err(io::Error::other("the supervisor starts by itself; use `shx daemon start`"));
     }
+    crate::sys::inspect::check_kernel()?;
     secure(&paths.state)?;
     create_private_dir(&paths.runtime())?;
     // Without it jobs still run, from their rings.

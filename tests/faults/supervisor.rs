@@ -278,3 +278,36 @@ fn what_a_client_told_a_dying_supervisor_is_told_again() {
     run.finish().exits(143);
     pipeline.finish();
 }
+
+#[test]
+fn status_names_a_supervisor_that_does_not_answer() {
+    let home = Home::new();
+    home.shx(&["daemon", "start"]).ok();
+    let supervisor = home.supervisor();
+    supervisor.signal(Signal::STOP);
+    let status = home.shx(&["daemon", "status"]);
+    supervisor.signal(Signal::CONT);
+    status.refuses(125, &format!("(pid {}) does not answer", supervisor.pid));
+    home.shx(&["run", "echo back"]).ok().prints("back\n");
+}
+
+#[test]
+fn a_group_that_the_supervisor_lacks_is_named() {
+    if !rustix::process::geteuid().is_root() {
+        return crate::support::skip("joining a group needs root");
+    }
+    let home = Home::new();
+    home.shx(&["daemon", "start"]).ok();
+    home.bash("setpriv --groups 4242 shx run true").ok().says("without your group 4242");
+    home.bash("shx daemon stop && setpriv --groups 4242 shx run id -G").ok().shows("4242").quiet();
+}
+
+#[test]
+fn a_kernel_that_cannot_signal_safely_fails_the_start() {
+    let home = Home::new();
+    if home.lacks("strace") {
+        return;
+    }
+    home.bash("strace -f -o /dev/null -e inject=pidfd_open:error=ENOSYS shx run true")
+        .refuses(125, "Linux 5.3 or later");
+}
