@@ -217,6 +217,8 @@ impl Life {
         match (event, &self.phase) {
             (Event::Approved, Phase::Pending(Awaiting::Approval { .. })) => {
                 self.phase = Phase::Pending(Awaiting::Jobs);
+                // In the same step, so that whoever approved it never sees it still pending.
+                return spec.after.is_empty().then(|| self.start(spec, now));
             }
             (Event::Cleared, Phase::Pending(Awaiting::Jobs)) => return Some(self.start(spec, now)),
             (Event::Abandoned(failure), Phase::Pending(_) | Phase::Starting) => {

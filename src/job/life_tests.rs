@@ -210,3 +210,12 @@ fn an_order_to_start_that_a_crash_swallowed_is_given_again_unless_the_job_was_ki
     assert_eq!(life.step(Event::Adopted { run: 0 }, &spec, now), Some(Action::Release));
     assert_eq!(life.state(), State::Killed);
 }
+
+#[test]
+fn approval_starts_a_job_at_once_unless_it_awaits_others() {
+    let World { mut spec, now, .. } = world(None, None);
+    let pending = Life::new(Awaiting::Approval { reason: String::new(), until: now.plus(GRACE) });
+    assert_eq!(pending.clone().step(Event::Approved, &spec, now), Some(Action::Start));
+    spec.after.push(crate::job::JobId(1));
+    assert_eq!(pending.clone().step(Event::Approved, &spec, now), None);
+}

@@ -47,7 +47,10 @@ fn a_virtualenv_runs_tests(lab: &Lab) {
 /// As the user who runs the tests, since the toolchain may be closed to any other.
 #[test]
 fn cargo_builds() {
-    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
+    let Ok(rustc) = Command::new("rustc").args(["--print", "sysroot"]).output() else {
+        return skip("rustc is not installed");
+    };
+    let sysroot = rustc.stdout;
     let path = format!("{}/bin:$PATH", String::from_utf8(sysroot).unwrap().trim());
     for tier in [Tier::FULL, Tier::FULL_ABI_4, Tier::BASIC_ABI_4] {
         let Some(lab) = Lab::in_home(Home::new(), tier) else { continue };
