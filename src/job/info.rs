@@ -10,7 +10,7 @@ use crate::inspect::Usage;
 use crate::repl::Language;
 use crate::shell;
 use crate::sys::signal::Signal;
-use crate::units::{Size, Timestamp};
+use crate::units::{Size, Timestamp, count};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -156,7 +156,10 @@ fn why_it_ended(record: &Record) -> Option<String> {
                 Size(record.spec.max_memory?)
             )
         }
-        Cause::CrashLoop => format!("not restarted again after {} restarts", record.life.retries),
+        Cause::CrashLoop => format!(
+            "not restarted again after {}",
+            count(record.life.retries as usize, "restart", "restarts")
+        ),
         Cause::NotStarted(failure) => failure.message.clone(),
         Cause::Lost => {
             "lost: its keeper was killed or the machine went down, so nobody saw it end".to_owned()

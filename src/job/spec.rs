@@ -52,6 +52,23 @@ impl Spec {
             repl: None,
         }
     }
+
+    /// The command of the readiness check.
+    pub fn check(&self) -> Option<&Command> {
+        self.until.as_ref()?.command.as_ref()
+    }
+
+    /// As it may be stored and shown: see `shell::abridge`.
+    pub fn abridged(&self) -> Self {
+        let mut spec = self.clone();
+        let check = spec.until.as_mut().and_then(|until| until.command.as_mut());
+        for command in [&mut spec.command].into_iter().chain(check) {
+            if let Some(abridged) = crate::shell::abridge(command) {
+                *command = abridged;
+            }
+        }
+        spec
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

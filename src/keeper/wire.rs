@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::job::life::Progress;
-use crate::job::{Context, Mark, OsText};
+use crate::job::{Command, Context, Mark, OsText};
 use crate::protocol::Reach;
 use crate::sys::signal::Signal;
 
@@ -26,6 +26,8 @@ pub struct Exec {
     /// An encoded `sandbox::Profile`, whose form is part of this protocol too.
     #[serde(with = "serde_bytes")]
     pub sandbox: Option<Vec<u8>>,
+    /// The script of the job's readiness check, which a record holds only abridged. A keeper only keeps it.
+    pub check: Option<Command>,
 }
 
 impl Exec {

@@ -11,7 +11,7 @@ use super::task::apply;
 use super::{Supervisor, Task, goal};
 use crate::inspect;
 use crate::job::life::{Awaiting, Event, GRACE, Life, Phase};
-use crate::job::{Cause, Failure, JobId};
+use crate::job::{Cause, Failure, JobId, Until};
 use crate::units::Timestamp;
 
 const MEMORY_INTERVAL: Duration = Duration::from_millis(100);
@@ -83,7 +83,7 @@ async fn dependency(supervisor: Supervisor, id: JobId) -> Result<(), Failure> {
 
 async fn readiness(supervisor: Supervisor, job: &Rc<Job>) {
     let until = job.record.borrow().spec.until.clone().filter(|_| !job.life().ready);
-    if let Some(until) = until
+    if let Some(until) = until.map(|until| Until { command: job.check(), ..until })
         && goal::met_in_this_run(supervisor, job, &until).await
     {
         apply(supervisor, job, Event::Ready);

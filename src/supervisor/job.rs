@@ -91,6 +91,11 @@ impl Job {
         self.output.borrow().end()
     }
 
+    /// The command of its readiness check, whole, for as long as its environment is held.
+    pub fn check(&self) -> Option<crate::job::Command> {
+        self.exec.borrow().as_ref()?.check.clone()
+    }
+
     pub fn has_terminal(&self) -> bool {
         self.record.borrow().spec.streams == Streams::Terminal
     }

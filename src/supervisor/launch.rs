@@ -14,6 +14,7 @@ use super::{Stage, Supervisor, control, goal, keepers, task};
 use crate::job::life::{Awaiting, Event, GRACE, Life, Phase};
 use crate::job::{
     Cause, Command, Context, Failure, Input, JobId, JobInfo, JobRef, Mark, Record, Spec, Streams,
+    Until,
 };
 use crate::keeper::wire::{Exec, Slot};
 use crate::output::Segments;
@@ -111,19 +112,14 @@ async fn obtain(
     };
     let starts_now = awaiting == Awaiting::Jobs && spec.after.is_empty();
     notices.extend(spec.after.iter().filter_map(|&other| awaited(supervisor, id, other)));
-    let abridged = shell::abridge(&spec.command);
+    let stored = spec.abridged();
     let record = Record {
-        abridged: abridged.is_some(),
+        abridged: stored != spec,
         owner: admission.owner,
         sandboxed: exec.sandbox.is_some(),
         foreground,
         size: size.clamped(),
-        ..Record::new(
-            id,
-            mark,
-            Spec { command: abridged.unwrap_or(spec.command), ..spec },
-            Life::new(awaiting),
-        )
+        ..Record::new(id, mark, stored, Life::new(awaiting))
     };
     let job = Job::new(supervisor, record, Segments::default());
     supervisor.registry.borrow_mut().file(&job);
@@ -204,18 +200,22 @@ fn reuse(holder: &Rc<Job>, run: &Run, notices: &mut Vec<String>) -> Result<Rc<Jo
         return Ok(holder.clone());
     }
     // How a job is plumbed depends on where it was started from, and is no reason to refuse.
-    let (command, description) = (held.command.clone(), held.description.clone());
+    let description = held.description.clone();
     let same_options = *held
         == Spec {
-            command,
+            command: held.command.clone(),
             description,
             streams: held.streams,
             input: held.input,
-            ..run.spec.clone()
+            ..run.spec.abridged()
         };
     let differing = exec
         .as_ref()
-        .filter(|exec| same_options && exec.arguments == shell::invocation(&run.spec.command).1)
+        .filter(|exec| {
+            same_options
+                && exec.arguments == shell::invocation(&run.spec.command).1
+                && exec.check.as_ref() == run.spec.check()
+        })
         .map(|exec| {
             let mut names = exec.context.environment.differences(&run.context.environment);
             names.retain(|name| !INCIDENTAL.contains(&name.as_str()));
@@ -267,7 +267,15 @@ fn exec_of(
         encoded
     });
     let (program, arguments) = shell::invocation(&spec.command);
-    Exec { program, arguments, cwd: spec.cwd.clone(), context, mark, sandbox }
+    Exec {
+        program,
+        arguments,
+        cwd: spec.cwd.clone(),
+        context,
+        mark,
+        sandbox,
+        check: spec.check().cloned(),
+    }
 }
 
 /// Returns once the new run has started.
@@ -360,5 +368,9 @@ fn again(record: &Record, held: Option<&Exec>, fresh: Option<Context>) -> Result
             fresh
         }
     };
-    Ok(Run { mark: record.mark, ..Run::new(record.spec.clone(), context) })
+    let until = record.spec.until.clone().map(|until| Until {
+        command: held.map_or(until.command, |held| held.check.clone()),
+        ..until
+    });
+    Ok(Run { mark: record.mark, ..Run::new(Spec { until, ..record.spec.clone() }, context) })
 }

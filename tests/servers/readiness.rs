@@ -199,3 +199,20 @@ fn a_paused_job_is_not_ready_until_it_is_resumed() {
     home.shx(&["wait", "web", "--until-output", "up"]).ok();
     home.shx(&["wait", &tests]).ok();
 }
+
+#[test]
+fn a_checks_leading_values_are_used_but_never_stored_or_shown() {
+    let home = Home::new();
+    let check = "KEY=canary sh -c 'test ${#KEY} = 6 && test -e up'";
+    let run = |check: &str, timeout| {
+        home.shx(&["run", "-n", "db", "-t", timeout, "--until-cmd", check, "cat"])
+    };
+    run(check, "10ms").exits(75);
+    home.supervisor().kill();
+    home.bash("touch up").ok();
+    run(check, "none").ok().says("reused");
+    run(&check.replace("canary", "parrot"), "none").refuses(125, "--replace");
+    home.shx(&["restart", "db"]).ok().says("ready");
+    home.shx(&["show", "db"]).ok().shows("KEY=***");
+    home.bash("shx show db | grep canary || grep -r canary $SHX_HOME/state").exits(1);
+}

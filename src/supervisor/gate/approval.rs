@@ -177,8 +177,7 @@ fn unanswered(supervisor: Supervisor, peer: &Peer) -> Vec<Question> {
     let about = |job: &Rc<Job>| {
         let (reason, record) = (reason(job)?, job.record.borrow());
         let held = questions.0.iter().find(|open| open.topic == Topic::Job(record.mark));
-        let check = record.spec.until.as_ref().and_then(|until| until.command.as_ref());
-        let checks = check.map(|check| format!("\n{}", shell::display(check, &[])));
+        let checks = job.check().map(|check| format!("\n{}", shell::display(&check, &[])));
         let rebuilt = || Question {
             id: job.id,
             action: "run this".to_owned(),

@@ -220,7 +220,15 @@ impl<'a> Case<'a> {
         let (program, arguments) =
             shell::invocation(&Command::Script { shell, text: OsText::new(&classifier.script) });
         let cwd = OsText::new(supervisor.paths.config.parent().unwrap_or(Path::new("/")));
-        let exec = Exec { program, arguments, cwd, context, mark: Mark::draw(), sandbox: None };
+        let exec = Exec {
+            program,
+            arguments,
+            cwd,
+            context,
+            mark: Mark::draw(),
+            sandbox: None,
+            check: None,
+        };
         let finished = within(classifier.timeout, side::run(supervisor, &exec, prompt.as_bytes()))
             .await
             .ok_or_else(|| {

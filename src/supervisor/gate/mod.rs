@@ -164,8 +164,7 @@ fn subjects(run: &Run, command: &Command) -> Vec<Subject> {
         Some(language) if is_usual_interpreter(language, command, run) => code(language, ""),
         _ => subject(command),
     };
-    let check = run.spec.until.as_ref().and_then(|until| until.command.as_ref());
-    [main].into_iter().chain(check.map(subject)).collect()
+    [main].into_iter().chain(run.spec.check().map(subject)).collect()
 }
 
 /// Any other is a program of the caller's choice, and is judged as one.
