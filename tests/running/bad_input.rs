@@ -38,7 +38,11 @@ fn a_mistake_is_one_line_and_starts_or_stops_nothing() {
     for (words, cause) in mistakes {
         home.shx(words).refuses(125, cause);
     }
-    home.call(&["run", "touch m"]).env("SHX_TIMEOUT", "30").run().refuses(125, "30s");
+    home.call(&["run", "touch m"])
+        .env("SHX_TIMEOUT", "30")
+        .run()
+        .refuses(125, "30s")
+        .says("SHX_TIMEOUT");
     assert_eq!((home.jobs().len(), &home.job(&id)["state"]), (1, &"running".into()));
     assert!(!home.path("m").exists());
 }

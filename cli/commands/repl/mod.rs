@@ -37,8 +37,8 @@ pub struct Options {
     #[arg(long, value_name = "PATH", value_hint = ValueHint::CommandName)]
     interpreter: Option<OsString>,
     /// How long to stay, or `none`; the code carries on after it
-    /// [default: 2m, or none when stdout is a file or a pipe]
-    #[arg(short, long, value_name = "DUR", env = "SHX_TIMEOUT", hide_env_values = true)]
+    /// [default: $SHX_TIMEOUT; else 2m, or none when stdout is a file or a pipe]
+    #[arg(short, long, value_name = "DUR")]
     timeout: Option<TimeLimit>,
     /// Collect the result of code that carried on after its timeout
     #[arg(long, conflicts_with_all = ["code", "interrupt", "reset"])]

@@ -25,8 +25,8 @@ pub struct Options {
     #[arg(short, long)]
     pub bg: bool,
     /// How long to stay in the foreground, or `none`; a command that starts with `sleep` is stopped then
-    /// [default: 2m, or none when stdout is a file or a pipe]
-    #[arg(short, long, value_name = "DUR", env = "SHX_TIMEOUT", hide_env_values = true)]
+    /// [default: $SHX_TIMEOUT; else 2m, or none when stdout is a file or a pipe]
+    #[arg(short, long, value_name = "DUR")]
     pub timeout: Option<TimeLimit>,
     /// Stop the job this long after its start, in the foreground or not
     #[arg(long, value_name = "DUR")]

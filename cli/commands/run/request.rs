@@ -118,12 +118,13 @@ pub fn plan(mut options: Options, client: &mut Client) -> Result<Plan> {
     };
 
     let terminal = foreground::terminal_size().filter(|_| streams == Streams::Terminal);
+    let asked = or_from_env(options.timeout)?;
     let watch = (stay != Stay::Background).then(|| Watch {
         delivery: if streams == Streams::Split { Delivery::Stamped } else { Delivery::Bytes },
         terminal: terminal.filter(|_| stay == Stay::Live && relayed),
         goal: if stay == Stay::UntilReady { Goal::Ready } else { Goal::Exit },
         ..Watch::foreground(timeout(
-            options.timeout,
+            asked,
             project.timeout.or(config.timeout),
             &config,
             stay,
@@ -157,7 +158,17 @@ pub fn call_timeout(
     let config = Config::load(&client.paths.config)?;
     let setting = ProjectConfig::load(client.caller.project.path())?.timeout.or(config.timeout);
     let stay = if !json && plumbing::stdout_keeps_data() { Stay::Redirected } else { Stay::Live };
-    Ok(timeout(asked, setting, &config, stay, client))
+    Ok(timeout(or_from_env(asked)?, setting, &config, stay, client))
+}
+
+/// clap could read the variable, but it refuses an empty one, and blames the option for a bad one.
+fn or_from_env(asked: Option<TimeLimit>) -> Result<Option<TimeLimit>> {
+    match std::env::var("SHX_TIMEOUT") {
+        Ok(text) if asked.is_none() && !text.is_empty() => {
+            Ok(Some(text.parse().map_err(|error| Failure::new(format!("SHX_TIMEOUT: {error}")))?))
+        }
+        _ => Ok(asked),
+    }
 }
 
 fn timeout(

@@ -141,3 +141,8 @@ fn a_job_that_stops_itself_still_reaches_the_timeout() {
     home.shx(&["run", "-t", "300ms", "kill -STOP $$"]).exits(75);
     home.await_state(&home.newest_job(), "paused");
 }
+
+#[test]
+fn an_empty_variable_counts_as_unset() {
+    Home::new().call(&["run", "echo hi"]).env("SHX_TIMEOUT", "").run().ok().prints("hi\n");
+}
