@@ -5,16 +5,17 @@
 //! - At the limit the second segment goes, which keeps the start and the latest.
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
 use super::{CHUNK, Piece, Place, Stamp, Storage};
 use crate::job::JobId;
+use crate::store::open_private;
 use crate::units::Timestamp;
 
 const SEGMENTS_PER_JOB: u64 = 16;
@@ -187,16 +188,7 @@ impl<'a> Spool<'a> {
     }
 
     fn open(&self, start: u64) -> io::Result<Writer> {
-        let open = |kind| {
-            let mut options = OpenOptions::new();
-            options
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .mode(0o600)
-                .open(self.path(start, kind))
-        };
+        let open = |kind| open_private(&self.path(start, kind));
         Ok(Writer { bytes: open(BYTES)?, stamps: open(STAMPS)?, last: None })
     }
 

@@ -298,8 +298,10 @@ pub async fn restart(
     let exec =
         exec_of(supervisor, (id, run.mark), &run.spec, run.context, &admission, &mut Vec::new());
     // The record's command may be abridged, and the words that were executed never are.
-    let exec = match held.as_deref().cloned() {
-        Some(Exec { program, arguments, .. }) => Exec { program, arguments, ..exec },
+    let exec = match &held {
+        Some(held) => {
+            Exec { program: held.program.clone(), arguments: held.arguments.clone(), ..exec }
+        }
         None => exec,
     };
 
